@@ -1,0 +1,24 @@
+"""Which events go with which, how strongly, and could something else explain it? In SQL.
+
+>>> sql("SELECT rr(30, 70, 10, 90)").fetchall()
+[(3.0,)]
+"""
+
+from duckconfirm.engines.duckdb.api import connect, expand, register, sql, wrap
+from duckconfirm.engines.duckdb.connection import Connection
+from duckconfirm.engines.duckdb.install import install, uninstall
+from duckconfirm.errors import Error
+from duckconfirm.version import VERSION as __version__
+
+__all__ = [
+    "Connection",
+    "Error",
+    "__version__",
+    "connect",
+    "expand",
+    "install",
+    "register",
+    "sql",
+    "uninstall",
+    "wrap",
+]

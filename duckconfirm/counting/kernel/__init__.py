@@ -1,0 +1,7 @@
+"""The compiled way to count all pairs. Only `inputs` may be imported without loading Numba.
+
+Rows stream in from the engine and are dealt into partitions by a hash of the unit (`dealing`).
+Each partition, small enough to stay in cache, becomes a sorted list of events for each unit
+(`listing`). Pairs are then counted a few rows of the event-by-event matrix at a time, so the
+matrix never exists whole (`pairing`).
+"""

@@ -1,0 +1,139 @@
+"""Which plans the kernel can count, and the rows that it needs for them."""
+
+from dataclasses import dataclass, replace
+
+from duckconfirm.counting.confirm import counts_rows
+from duckconfirm.counting.moments import finite_time
+from duckconfirm.counting.plan import Column, Kind, Plan, Side, Variable
+from duckconfirm.counting.records import add_records, add_units, canonical, value_of
+from duckconfirm.counting.steps import Steps, commas, of
+from duckconfirm.counting.units import same_unit
+
+_FEWEST_BIT_PAIRS = 64
+
+
+@dataclass(frozen=True)
+class Resources:
+    threads: int
+    memory: int  # bytes
+    spill_directory: str | None
+
+
+def is_bit_matrix(plan: Plan) -> bool:
+    """Whether the plan is many yes-or-no columns against many."""
+    sizes = len(plan.x.variables), len(plan.y.variables)
+    return (
+        counts_rows(plan)
+        and plan.weight is None
+        and min(sizes) > 1
+        and sizes[0] * sizes[1] >= _FEWEST_BIT_PAIRS
+        and all(variable.is_condition or variable.is_binary for variable in plan.variables)
+    )
+
+
+def can_count(plan: Plan) -> bool:
+    labelled = [*plan.keys, *(s.only.column for s in (plan.x, plan.y) if not s.is_list)]
+    if is_bit_matrix(plan):
+        labelled += [stratum.column for stratum in plan.strata]
+    # Labels come back from the kernel as text, so text must stand for them exactly.
+    if not all(column.is_canonical or column.kind is Kind.FRACTION for column in labelled):
+        return False
+    if counts_rows(plan):
+        return is_bit_matrix(plan)
+    if plan.window:
+        time = plan.window.time
+        is_whole = _fits_int64(time) and plan.window.width.is_integer()
+        has_exact_ticks = time.kind is Kind.TIME or is_whole or time.type == "DOUBLE"
+        one_column = plan.is_symmetric and not plan.x.is_list and not plan.x.only.is_condition
+        return has_exact_ticks and one_column and plan.versus is None and plan.least_count > 0
+    return not plan.stratum_names or plan.least_count > 0
+
+
+def text_columns(plan: Plan) -> list[Column]:
+    columns = [*plan.keys, *plan.unit, *(v.column for v in (*plan.variables, *plan.strata))]
+    return [column for column in columns if column.kind is Kind.TEXT]
+
+
+def _fits_int64(column: Column) -> bool:
+    return column.kind is Kind.INTEGER and column.type != "UBIGINT" and "HUGEINT" not in column.type
+
+
+def _label(column: Column, sql: str) -> str:
+    if column.kind is Kind.CONDITION or _fits_int64(column):
+        return sql
+    return f"CAST({sql if column.is_canonical else canonical(replace(column, name=sql))} AS STRING)"
+
+
+def from_label(column: Column) -> str:
+    """The column in its own type again."""
+    return f"CAST({column.name} AS {column.type}) AS {column.name}"
+
+
+def as_counted(variable: Variable, side: Side | None = None) -> Column:
+    """The variable's column as `records` has it, or as a side's `value`."""
+    column = variable.column
+    if variable.bins or (side and side.is_list):
+        return replace(column, type="VARCHAR", kind=Kind.TEXT, is_canonical=True)
+    if side and variable.is_condition:
+        return replace(column, type="TINYINT", kind=Kind.INTEGER)
+    return column
+
+
+def _identity(columns: list[Column], table: str) -> str:
+    """A BIGINT or bytes that are equal exactly when GROUP BY takes the columns as equal."""
+    names = of(table, (column.name for column in columns))
+    if len(columns) == 1 and _fits_int64(columns[0]):
+        return f"CAST({names[0]} AS BIGINT)"
+    if len(columns) == 1 and columns[0].type == "VARCHAR" and columns[0].is_canonical:
+        return names[0]
+    ordered = (f"{name}, 'asc nulls last'" for name in names)
+    return f"create_sort_key({commas(ordered)})"
+
+
+def event_rows(plan: Plan) -> str:
+    """The unit, keys, stratum, each variable's value and, in time order, the time and deadline."""
+    steps = Steps(plan.dialect)
+    add_records(steps, plan)
+    columns = [f"{_identity(list(plan.unit), 'r')} AS unit"]
+    columns += [f"{_label(key, f'r.{key.name}')} AS {key.name}" for key in plan.keys]
+    rows = "records r"
+    if plan.strata or plan.versus is not None:
+        add_units(steps, replace(plan, by_activity=False))
+        rows += f" JOIN units u ON {same_unit(plan, 'r', 'u')}"
+        if plan.strata:
+            columns.append(f"{_identity([as_counted(s) for s in plan.strata], 'u')} AS stratum")
+        columns += ["u.is_reference"] * (plan.versus is not None)
+    values = {
+        v.name: _label(as_counted(v, side), value_of(v, side, plan.dialect, f"r.{v.name}"))
+        for side in (plan.x, plan.y)
+        for v in side.variables
+    }
+    if window := plan.window:
+        time = finite_time(plan, window)
+        values = {name: f"CASE WHEN {time} IS NOT NULL THEN {v} END" for name, v in values.items()}
+        ticks = "epoch_us({})" if window.time.kind is Kind.TIME else "{}"
+        if window.time.type == "TIMESTAMP_NS":
+            ticks = "epoch_ns({})"
+        deadline = ticks.format(f"{time} + {window.within}")
+        if window.time.kind is Kind.INTEGER:
+            deadline = f"CAST({deadline} AS BIGINT)"
+        columns += [f"{ticks.format(time)} AS time", f"{deadline} AS deadline"]
+    columns += [f"{value} AS {name}" for name, value in values.items()]
+    return steps.query(f"SELECT {commas(columns)} FROM {rows}")
+
+
+def split_columns(plan: Plan) -> list[Column]:
+    return [*plan.keys, *(as_counted(stratum) for stratum in plan.strata)]
+
+
+def bit_rows(plan: Plan) -> str:
+    """Each variable as a BOOLEAN, with each group and stratum's rows together."""
+    steps = Steps(plan.dialect)
+    rows = add_records(steps, plan)
+    if plan.unit:
+        rows = add_units(steps, plan, plan.variables)
+    split = split_columns(plan)
+    labels = (f"{_label(column, column.name)} AS {column.name}" for column in split)
+    bits = (f"CAST({v.name} AS BOOLEAN) AS {v.name}" for v in plan.variables)
+    order = f" ORDER BY {commas(column.name for column in split)}" if split else ""
+    return steps.query(f"SELECT {commas(labels, bits)} FROM {rows}{order}")

@@ -1,0 +1,121 @@
+"""Which pairs of events appear, and the four cells of each."""
+
+from duckconfirm.counting.events import shares_events
+from duckconfirm.counting.plan import Plan, Side
+from duckconfirm.counting.steps import Steps, commas, group_by, of, same, union_all
+
+# With the group's keys, these describe a pair in `pairs` and in `counts`.
+PAIR_COLUMNS = ("x_var", "x_value", "y_var", "y_value", "lookalike")
+CELLS_FROM_MARGINS = "n11, x1 - n11 AS n10, y1 - n11 AS n01, n - x1 - y1 + n11 AS n00"
+
+
+def add_pairs(steps: Steps, plan: Plan, *, counts_rows: bool) -> None:
+    """The step `pairs`, from `joint`. Its n11 is an upper bound where `versus` leaves units out."""
+    together = "joint"
+    if plan.stratum_names and not plan.window:
+        together = steps.add(
+            "together",
+            "SELECT x_id, y_id, CAST(sum(k) AS BIGINT) AS k FROM joint GROUP BY x_id, y_id",
+        )
+    allowed = _allowed(plan, counts_rows)
+    columns = commas(
+        of("xe", plan.key_names),
+        "xe.id AS x_id, xe.var AS x_var, xe.value AS x_value",
+        "ye.id AS y_id, ye.var AS y_var, ye.value AS y_value",
+        "xe.lookalike OR ye.lookalike AS lookalike",
+    )
+    seen = (
+        f"SELECT {columns}, t.k AS n11 FROM {together} t JOIN x_events xe ON xe.id = t.x_id "
+        f"JOIN y_events ye ON ye.id = t.y_id WHERE {allowed} AND t.k >= {max(1, plan.least_count)}"
+    )
+    unseen = [
+        f"SELECT {columns}, 0 FROM x_events xe JOIN y_events ye ON {same('xe', 'ye', plan.key_names)} "
+        f"LEFT JOIN {together} t ON t.x_id = xe.id AND t.y_id = ye.id "
+        f"WHERE {allowed} AND {shown} AND t.k IS NULL"
+        for shown in _when_unseen_pairs_show(plan)
+    ]
+    steps.add("pairs", union_all([seen, *unseen]))
+
+
+def _when_unseen_pairs_show(plan: Plan) -> list[str]:
+    """Cases that do not overlap. By default they show when a side turns out to be one event."""
+    if plan.min_count is not None:
+        return ["true"] if plan.min_count == 0 else []
+    if plan.x.is_one_event or plan.y.is_one_event:
+        return ["true"]
+    cases = ["xe.is_indicator"] if plan.x.may_be_one_event else []
+    if plan.y.may_be_one_event:
+        cases.append(" AND NOT ".join(["ye.is_indicator", *cases]))
+    return cases
+
+
+def _allowed(plan: Plan, counts_rows: bool) -> str:
+    if plan.window:
+        return "true"  # an event may follow itself
+    return f"{_untested(plan)} AND {'xe.var <> ye.var' if counts_rows else _other_event(plan)}"
+
+
+def _untested(plan: Plan) -> str:
+    tested = any(variable.tested_by for variable in plan.variables)
+    return "xe.tested_by <> ye.var AND ye.tested_by <> xe.var" if tested else "true"
+
+
+def _other_event(plan: Plan) -> str:
+    if shares_events(plan):
+        return "xe.id <> ye.id"
+    if not {v.var for v in plan.x.variables} & {v.var for v in plan.y.variables}:
+        return "true"
+    x, y = (_comparable(plan, side) for side in (plan.x, plan.y))
+    return f"(xe.var <> ye.var OR {x} <> {y})"
+
+
+def _comparable(plan: Plan, side: Side) -> str:
+    value = f"{side.name}e.value"
+    return value if plan.x.is_list == plan.y.is_list else f"CAST({value} AS STRING)"
+
+
+def margins_of_pairs(plan: Plan, carried: list[str], *, counts_rows: bool) -> str:
+    """A query with each pair's n11, x1, y1 and n, in each stratum if there are strata."""
+    strata = plan.stratum_names
+    # Rows with a NULL are left out, so each pair of variables has margins of its own.
+    totals_of, x_of, y_of = [
+        [f"{t}.{v} = p.{v}" for v in names if counts_rows]
+        for t, names in (("t", ("x_var", "y_var")), ("xm", ("y_var",)), ("ym", ("x_var",)))
+    ]
+    joins = [
+        f"LEFT JOIN totals t ON {same('p', 't', plan.key_names, *totals_of)}",
+        f"LEFT JOIN x_margins xm ON {same('t', 'xm', strata, 'xm.x_id = p.x_id', *x_of)}",
+        f"LEFT JOIN y_margins ym ON {same('t', 'ym', strata, 'ym.y_id = p.y_id', *y_of)}",
+    ]
+    if strata:
+        joins.append(
+            f"LEFT JOIN joint j ON {same('t', 'j', strata, 'j.x_id = p.x_id', 'j.y_id = p.y_id')}"
+        )
+    margins = (
+        f"{'coalesce(j.k, 0)' if strata else 'p.n11'} AS n11, coalesce(xm.k, 0) AS x1, "
+        "coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n"
+    )
+    return f"SELECT {commas(of('p', carried), of('t', strata), margins)} FROM pairs p {' '.join(joins)}"
+
+
+def add_families(steps: Steps, plan: Plan, *, counts_rows: bool) -> str:
+    """How many pairs each group could have had, without listing them."""
+    keys = plan.key_names
+    for side in "xy":
+        kinds = commas(keys, "var, tested_by")
+        steps.add(
+            f"{side}_kinds", f"SELECT {kinds}, count(*) AS k FROM {side}_events GROUP BY {kinds}"
+        )
+    same_var = (
+        "0"
+        if counts_rows
+        else "xe.k * (ye.k - CASE WHEN xe.tested_by = ye.tested_by THEN 1 ELSE 0 END)"
+    )
+    size = f"sum(CASE WHEN xe.var = ye.var THEN {same_var} ELSE xe.k * ye.k END)"
+    group_id = f"row_number() OVER (ORDER BY {commas(of('xe', keys))})" if keys else "1"
+    return steps.add(
+        "families",
+        f"SELECT {commas(of('xe', keys), f'{group_id} AS group_id')}, CAST({size} AS DOUBLE) AS family_size "
+        f"FROM x_kinds xe JOIN y_kinds ye ON {same('xe', 'ye', keys)} "
+        f"WHERE {_untested(plan)}{group_by(of('xe', keys))}",
+    )

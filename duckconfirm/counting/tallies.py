@@ -1,0 +1,108 @@
+"""Counts rows by the values of each pair of variables, in as few passes as will do."""
+
+from collections.abc import Sequence
+from itertools import product
+
+from duckconfirm.counting.plan import Plan, Side, Variable
+from duckconfirm.counting.records import unpivoted, value_of
+from duckconfirm.counting.steps import Steps, case, commas, of, union_all
+from duckconfirm.values import tally
+
+Pair = tuple[Variable, Variable]
+
+_FIELDS = ("x_var", "x_value", "y_var", "y_value", "k")
+_SETS_IN_A_PASS = 24  # every grouping set carries all the columns of its pass
+_MOST_SEPARATE_PAIRS = 2000
+
+
+def add_tallies(
+    steps: Steps, plan: Plan, rows: str, x: Side, y: Side, split_by: Sequence[str]
+) -> str:
+    """A step with `split_by`, x_var, x_value, y_var, y_value and k. NULL values are counted too."""
+    tallies = _Tallies(plan, rows, x, y, split_by)
+    pairs = [(a, b) for a, b in product(x.variables, y.variables) if a.var != b.var]
+    if not pairs or len(pairs) > max(_MOST_SEPARATE_PAIRS, len(x.variables), len(y.variables)):
+        return steps.add("tallies", tallies.by_unpivoting())
+    queries = []
+    # Counting a condition with an aggregate is several times quicker than grouping by it.
+    if len(y.variables) == 1 and (conditions := [a for a, _ in pairs if a.is_condition]):
+        queries.append(tallies.by_aggregates(conditions))
+        pairs = [(a, b) for a, b in pairs if not a.is_condition]
+    return steps.add("tallies", union_all(queries + tallies.by_grouping_sets(pairs)))
+
+
+class _Tallies:
+    def __init__(self, plan: Plan, rows: str, x: Side, y: Side, split_by: Sequence[str]) -> None:
+        self.dialect, self.rows, self.x, self.y, self.split_by = plan.dialect, rows, x, y, split_by
+        self.weight = "weight" if plan.weight else None
+        self.total = "CAST(sum(weight) AS BIGINT)" if plan.weight else "count(*)"
+
+    def by_grouping_sets(self, pairs: list[Pair]) -> list[str]:
+        # (a, b) and (b, a) are one grouping set, which is read out both ways.
+        readings: dict[frozenset[str], list[Pair]] = {}
+        for a, b in pairs:
+            readings.setdefault(frozenset((a.name, b.name)), []).append((a, b))
+        sets = list(readings.values())
+        return [
+            self._one_pass(sets[start : start + _SETS_IN_A_PASS])
+            for start in range(0, len(sets), _SETS_IN_A_PASS)
+        ]
+
+    def _one_pass(self, sets: list[list[Pair]]) -> str:
+        grouped = commas(f"({commas(self.split_by, a.name, b.name)})" for (a, b), *_ in sets)
+        names = sorted({variable.name for pair, *_ in sets for variable in pair})
+        which = " ".join(
+            f"WHEN grouping({a.name}) + grouping({b.name}) = 0 THEN {number}"
+            for number, ((a, b), *_) in enumerate(sets)
+        )
+        counted = (
+            f"SELECT {commas(self.split_by, names)}, CASE {which} END AS which, {self.total} AS k "
+            f"FROM {self.rows} GROUP BY GROUPING SETS ({grouped})"
+        )
+        entries = {
+            number: self.dialect.make_array(self._entry(a, a.name, b, "k") for a, b in pairs)
+            for number, pairs in enumerate(sets)
+        }
+        return self._spread(counted, case("which", entries))
+
+    def by_aggregates(self, conditions: list[Variable]) -> str:
+        y = self.y.only
+        sums, entries = [f"{self.total} AS k"], []
+        for x in conditions:
+            known = (
+                tally(f"{x.name} IS NOT NULL", self.weight) if self.weight else f"count({x.name})"
+            )
+            holds, knowns = f"{x.name}_true", f"{x.name}_known"
+            sums += [f"{tally(x.name, self.weight)} AS {holds}", f"{known} AS {knowns}"]
+            parts = {"true": holds, "false": f"{knowns} - {holds}", "NULL": f"k - {knowns}"}
+            entries += [self._entry(x, value, y, count) for value, count in parts.items()]
+        grouped = commas(self.split_by, y.name)
+        counted = f"SELECT {commas(grouped, sums)} FROM {self.rows} GROUP BY {grouped}"
+        return f"{self._spread(counted, self.dialect.make_array(entries))} WHERE entry.k > 0"
+
+    def by_unpivoting(self) -> str:
+        """For very many pairs, where a query that named each would be too long to plan."""
+        carried = [*self.split_by, *filter(None, [self.weight])]
+        y_names = [variable.name for variable in self.y.variables]
+        with_x = unpivoted(self.rows, self.x, [*carried, *y_names], self.dialect)
+        with_both = unpivoted(f"({with_x})", self.y, [*carried, "x_var", "x_value"], self.dialect)
+        grouped = commas(self.split_by, _FIELDS[:-1])
+        return (
+            f"SELECT {grouped}, {self.total} AS k FROM ({with_both}) "
+            f"WHERE x_var <> y_var GROUP BY {grouped}"
+        )
+
+    def _entry(self, x: Variable, x_value: str, y: Variable, count: str) -> str:
+        x_value, y_value = (
+            value_of(x, self.x, self.dialect, x_value),
+            value_of(y, self.y, self.dialect),
+        )
+        values = (str(x.var), x_value, str(y.var), y_value, count)
+        return self.dialect.make_struct(dict(zip(_FIELDS, values, strict=True)))
+
+    def _spread(self, counted: str, entries: str) -> str:
+        exploded = commas(self.split_by, f"{self.dialect.explode.format(entries)} AS entry")
+        return (
+            f"SELECT {commas(self.split_by, of('entry', _FIELDS))} "
+            f"FROM (SELECT {exploded} FROM ({counted}))"
+        )

@@ -1,0 +1,1 @@
+"""DuckDB: the connection, and the macros stored in a file."""

@@ -1,0 +1,160 @@
+"""A DuckDB connection that understands CONFIRM."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Any
+
+import duckdb
+
+from duckconfirm.dialects import DUCKDB
+from duckconfirm.engines.duckdb.caller import Caller
+from duckconfirm.engines.duckdb.functions import Functions, all_names
+from duckconfirm.engines.duckdb.messages import reraise
+from duckconfirm.engines.duckdb.runner import Measures, Runner
+from duckconfirm.engines.duckdb.session import Counting, Session
+from duckconfirm.errors import Error
+from duckconfirm.render.user_measures import name_taken, user_measure
+
+
+class Connection:
+    """Runs CONFIRM and the measure functions. Everything else goes to DuckDB unchanged."""
+
+    def __init__(self, native: duckdb.DuckDBPyConnection, measures: Measures | None = None) -> None:
+        self.native = native
+        self._runner = Runner(native, measures or Measures())
+        self._open_session: Session | None = None  # keeps alive what an open result reads
+
+    @property
+    def counting(self) -> Counting:
+        """How all pairs are counted: "auto" chooses from the data, or else "kernel" or "sql"."""
+        return self._runner.counting
+
+    @counting.setter
+    def counting(self, way: Counting) -> None:
+        if way not in ("auto", "kernel", "sql"):
+            raise Error(f"counting is 'auto', 'kernel' or 'sql', not {way!r}.")
+        self._runner.counting = way
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """Notebook tools admit a connection by `isinstance`, and DuckDB's cannot be subclassed."""
+        return duckdb.DuckDBPyConnection
+
+    def sql(self, query: Any, *, alias: str = "", params: Any = None) -> duckdb.DuckDBPyRelation:
+        """Run a query, as DuckDB's `sql` does."""
+        return self.sql_for(Caller.of_this_function(), query, alias, params)
+
+    query = from_query = sql
+
+    def sql_for(
+        self, caller: Caller, query: Any, alias: str = "", params: Any = None
+    ) -> duckdb.DuckDBPyRelation:
+        """`sql`, finding DataFrames among the given caller's variables."""
+
+        def run(text: Any, values: Any, session: Session | None) -> Any:
+            relation = caller(self.native.sql, text, alias=alias, params=values)
+            # A relation cannot keep our counts alive, nor turn a later error into ours.
+            if relation is not None and session and (session.held or session.may_refuse):
+                return relation.materialize()
+            return relation
+
+        relation: duckdb.DuckDBPyRelation = self._runner.run(caller, query, params, run)
+        return relation
+
+    def execute(self, query: Any, parameters: Any = None) -> Connection:
+        """Run a query, as DuckDB's `execute` does."""
+        return self._execute(Caller.of_this_function(), query, parameters)
+
+    def executemany(self, query: Any, parameters: Iterable[Any] | None = None) -> Connection:
+        caller = Caller.of_this_function()
+        if not self._runner.may_be_ours(query):
+            caller(self.native.executemany, query, parameters)
+            return self
+        for values in parameters or ():
+            self._execute(caller, query, values)
+        return self
+
+    def expand(self, query: str, params: Any = None) -> str:
+        """The query as plain SQL, which runs on any DuckDB connection. Nothing is run."""
+        return self.expand_for(Caller.of_this_function(), query, params)
+
+    def expand_for(self, caller: Caller, query: str, params: Any = None) -> str:
+        return self._runner.expand(caller, query, params)
+
+    def add_measure(
+        self, name: str, definition: str | Callable[..., Any], description: str = ""
+    ) -> None:
+        """Add a measure, with all the forms of a built-in one, to this connection and its cursors.
+
+        The definition is a SQL formula of n11, n10, n01 and n00, or a function of four NumPy arrays.
+        """
+        measure = user_measure(name, definition, description, self._runner.measures.catalogue)
+        known = "FROM duckdb_functions() WHERE lower(function_name) = $name AND function_type NOT LIKE 'table%'"
+        if self.native.sql(f"SELECT 1 {known}", params={"name": measure.name}).fetchall():
+            raise name_taken(measure.name)
+        catalogue = self._runner.measures.catalogue.plus(measure)
+        try:
+            with self.native.cursor() as trial:  # an error there cannot spoil an open transaction
+                Functions(trial).provide([(measure.name, False)], catalogue)
+                trial.sql(
+                    f"SELECT {DUCKDB.identifier(measure.name)}(n, n, n, n) FROM range(0) AS t(n)"
+                )
+        except duckdb.Error as error:
+            cause = str(error).splitlines()[0]
+            raise Error(
+                f"DuckDB cannot compute the formula of {name}, {definition!r}: {cause}"
+            ) from None
+        self._runner.measures.catalogue = catalogue
+
+    def provide_all_functions(self) -> None:
+        catalogue = self._runner.measures.catalogue
+        self._runner.functions.forget_users()
+        self._runner.functions.provide(all_names(catalogue), catalogue)
+
+    def cursor(self) -> Connection:
+        cursor = Connection(self.native.cursor(), self._runner.measures)
+        cursor.counting = self.counting
+        return cursor
+
+    duplicate = cursor
+
+    def query_progress(self) -> float:
+        """The percentage done, or -1 if that is unknown."""
+        progress = self._runner.progress
+        return self.native.query_progress() if progress is None else progress
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "native":  # not yet set, as while being copied
+            raise AttributeError(name)
+        attribute = getattr(self.native, name)
+        if not callable(attribute):
+            return attribute
+
+        @wraps(attribute)
+        def delegate(*args: Any, **kwargs: Any) -> Any:
+            if name in ("create_function", "remove_function", "rollback"):
+                self._runner.functions.forget_users()
+            try:
+                result = Caller.of_this_function()(attribute, *args, **kwargs)
+            except duckdb.Error as error:
+                reraise(error, was_expanded=self._open_session is not None)
+            return self if result is self.native else result
+
+        return delegate
+
+    def __enter__(self) -> Connection:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._open_session = None
+        self.native.close()
+
+    def _execute(self, caller: Caller, query: Any, parameters: Any) -> Connection:
+        def run(text: Any, values: Any, session: Session | None) -> None:
+            caller(self.native.execute, text, values)
+            self._open_session = session
+
+        self._runner.run(caller, query, parameters, run)
+        return self

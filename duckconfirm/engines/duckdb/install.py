@@ -1,0 +1,96 @@
+"""Stores the macros in a database file, for clients without Python."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+
+from duckconfirm.dialects import DUCKDB
+from duckconfirm.engines.duckdb.functions import IS_OURS, Name, closed_form_names, macro_named
+from duckconfirm.errors import Error
+
+# DuckDB 2.0 would otherwise write a new file in a format that 1.4 and 1.5 cannot open.
+_OLDEST_STORAGE = "v1.4.0"
+
+
+@dataclass(frozen=True)
+class Installation:
+    stored: list[str]
+    skipped: list[str]  # because the user has a macro of that name
+
+
+def install(path: str | os.PathLike[str]) -> Installation:
+    """Store the closed-form functions and the table macros in the file, or upgrade them."""
+    path = Path(path)
+    if path.exists():
+        with _transaction(path) as con:
+            return _replace_macros(con)
+    # A new file appears only once it is whole.
+    try:
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
+            with _transaction(Path(folder, "new.duckdb"), storage=_OLDEST_STORAGE) as con:
+                installation = _replace_macros(con)
+            Path(folder, "new.duckdb").rename(path)
+    except OSError as error:
+        raise Error(f"Cannot create {path}: {error.strerror}. Check its folder.") from None
+    return installation
+
+
+def uninstall(path: str | os.PathLike[str]) -> list[str]:
+    """Remove our macros from the file, and return their names. Views need none of them."""
+    if not Path(path).exists():
+        raise Error(f"There is no database at {path}. Check the path.")
+    with _transaction(Path(path)) as con:
+        return sorted({name for name, _ in _drop_ours(con)})
+
+
+def _replace_macros(con: duckdb.DuckDBPyConnection) -> Installation:
+    _drop_ours(con)
+    users, names = _macros(con, "true"), closed_form_names()
+    stored = [name for name in names if name not in users]
+    con.execute("".join(macro_named(name).statements(temporary=False) for name in stored))
+    return Installation(
+        sorted({n for n, _ in stored}), sorted({n for n, _ in users.intersection(names)})
+    )
+
+
+def _macros(con: duckdb.DuckDBPyConnection, condition: str) -> set[Name]:
+    return set(
+        con.sql(
+            "SELECT lower(function_name), function_type = 'table_macro' FROM duckdb_functions() "
+            f"WHERE database_name = current_database() AND schema_name = 'main' AND {condition}"
+        ).fetchall()
+    )
+
+
+def _drop_ours(con: duckdb.DuckDBPyConnection) -> set[Name]:
+    ours = _macros(con, IS_OURS)
+    for name, is_table in ours:
+        con.execute(f"DROP MACRO {'TABLE ' * is_table}{DUCKDB.identifier(name)}")
+    return ours
+
+
+@contextmanager
+def _transaction(path: Path, storage: str | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
+    options = f", STORAGE_VERSION {DUCKDB.text(storage)}" if storage else ""
+    with duckdb.connect() as con:
+        try:
+            con.execute(
+                f"ATTACH {DUCKDB.text(str(path.absolute()))} AS target (TYPE duckdb{options}); USE target"
+            )
+        except duckdb.Error as error:
+            cause = str(error).splitlines()[0]
+            if "lock" in cause or "already attached" in cause:
+                raise Error(
+                    f"{path} is in use. Close the BI tool, shell or connection that has it open, "
+                    "even read-only, and try again."
+                ) from None
+            raise Error(f"Cannot open {path} for writing: {cause}") from None
+        con.begin()
+        yield con
+        con.commit()
+        con.execute("CHECKPOINT")

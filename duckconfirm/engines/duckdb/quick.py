@@ -1,0 +1,130 @@
+"""Chooses between plain SQL and the kernel from the data, and feeds the kernel."""
+
+from __future__ import annotations
+
+import json
+import sys
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from duckconfirm.counting.kernel import inputs
+from duckconfirm.counting.plan import Column, Plan
+from duckconfirm.counting.steps import commas
+from duckconfirm.counting.strata import Pooling
+from duckconfirm.expansion.engine import Readable
+
+if TYPE_CHECKING:
+    from duckconfirm.engines.duckdb.session import Session
+
+# The pairs of rows that SQL joins in the time that the kernel needs to load, or once loaded, to start.
+_COLD_STEPS, _WARM_STEPS = 20_000_000, 400_000
+_STEPS_FOR_A_ROW = 20
+_BATCH_ROWS = 1 << 18
+
+
+def reads_a_stream(plan_json: str) -> bool:
+    """Whether a physical plan scans an Arrow source of unknown length, which may be one-shot."""
+    operators = list(json.loads(plan_json))
+    for operator in operators:
+        operators += operator["children"]
+        if (
+            "ARROW" in operator["name"]
+            and int(operator["extra_info"].get("Estimated Cardinality", 0)) <= 1
+        ):
+            return True
+    return False
+
+
+def count(session: Session, plan: Plan, source: Readable, pooling: Pooling) -> dict[str, str]:
+    """Queries for the steps that the kernel has counted, or nothing where SQL should count."""
+    if session.counting == "sql" or not inputs.can_count(plan):
+        return {}
+    if session.counting == "auto" and _is_small(session, plan, source):
+        return {}
+    plan = _with_collations(session, plan, source)
+    if not inputs.can_count(plan):
+        return {}
+
+    from duckconfirm.counting.kernel.bits import count_bits
+    from duckconfirm.counting.kernel.events import count_events
+    from duckconfirm.counting.kernel.machine import Machine
+
+    is_bits, resources = inputs.is_bit_matrix(plan), _resources(session)
+    relation = session.relation(
+        source.probe((inputs.bit_rows if is_bits else inputs.event_rows)(plan))
+    )
+    with (
+        Machine(resources, session.report) as machine,
+        relation.to_arrow_reader(_BATCH_ROWS) as stream,
+    ):
+        steps = (
+            count_bits(plan, stream, machine)
+            if is_bits
+            else count_events(plan, stream, pooling, machine)
+        )
+    if steps is None:
+        source.replace_by(_first_rows(session, source, 0)[0])
+        return {}
+    return {
+        name: f"SELECT {step.columns} FROM ({session.hold(session.native.from_arrow(step.table))})"
+        for name, step in steps.items()
+    }
+
+
+def _is_small(session: Session, plan: Plan, source: Readable) -> bool:
+    """If so, the rows read to find out become the source, so a small file is read once."""
+    budget = _WARM_STEPS if "duckconfirm.counting.kernel.events" in sys.modules else _COLD_STEPS
+    width = len(plan.x.variables) * len(plan.y.variables)
+    if plan.stratum_names or plan.window:
+        budget //= 4
+    most = budget // max(_STEPS_FOR_A_ROW, width)
+    session.before_reading(source)
+    head, rows = _first_rows(session, source, most + 1)
+    if rows > most:
+        session.held.pop()
+        return False
+    source.replace_by(head)
+    if inputs.is_bit_matrix(plan) or rows * rows * width <= budget:
+        return True
+    xs, ys = (
+        " + ".join(f"count(DISTINCT {v.name})" for v in side.variables) for side in (plan.x, plan.y)
+    )
+    work = f"SELECT sum(k * k) * {width} FROM (SELECT count(*) AS k FROM {source.name} GROUP BY {commas(plan.unit_names)})"
+    if plan.min_count == 0:
+        work = f"SELECT ({work}) + ({xs}) * ({ys}) FROM {source.name}"
+    return bool(session.rows(source.probe(work))[0][0] <= budget)
+
+
+def _first_rows(session: Session, source: Readable, most: int) -> tuple[str, int]:
+    head = session.relation(source.probe(f"SELECT * FROM {source.name} LIMIT {most}")).materialize()
+    return session.hold(head), len(head)
+
+
+def _with_collations(session: Session, plan: Plan, source: Readable) -> Plan:
+    texts = [column.name for column in inputs.text_columns(plan)]
+    collated = (
+        session.collated(source.probe(f"SELECT * FROM {source.name}"), texts) if texts else ()
+    )
+
+    def marked(column: Column) -> Column:
+        return replace(column, is_canonical=False) if column.name in collated else column
+
+    def all_marked(variables: Any) -> Any:
+        return tuple(replace(variable, column=marked(variable.column)) for variable in variables)
+
+    return replace(
+        plan,
+        x=replace(plan.x, variables=all_marked(plan.x.variables)),
+        y=replace(plan.y, variables=all_marked(plan.y.variables)),
+        keys=tuple(map(marked, plan.keys)),
+        unit=tuple(map(marked, plan.unit)),
+        strata=all_marked(plan.strata),
+    )
+
+
+def _resources(session: Session) -> inputs.Resources:
+    ((threads, memory, directory),) = session.rows(
+        "SELECT current_setting('threads'), try(parse_formatted_bytes(current_setting('memory_limit'))), "
+        "current_setting('temp_directory')"
+    )
+    return inputs.Resources(threads, memory or sys.maxsize, directory or None)

@@ -1,0 +1,1 @@
+"""Counts plus measures, spliced back into the user's statement."""

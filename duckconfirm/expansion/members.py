@@ -1,0 +1,97 @@
+"""An argument's columns: one expression, a list of them, or those of COLUMNS(...)."""
+
+from dataclasses import dataclass
+
+from duckconfirm.errors import Error
+from duckconfirm.expansion.engine import Engine
+from duckconfirm.expansion.source import Source
+from duckconfirm.syntax.expressions import Identity, is_column, tested_value, unwrapped
+from duckconfirm.syntax.statement import Statement
+from duckconfirm.syntax.tokens import Span, key_at, spans_within, split
+
+MAX_COLUMNS = 10_000
+
+
+@dataclass(frozen=True)
+class Member:
+    sql: str
+    label: str
+    identity: Identity
+    tests: tuple[Identity, str] | None = None  # if it only tests an expression for a constant
+
+
+@dataclass(frozen=True)
+class Argument:
+    members: tuple[Member, ...]
+    is_list: bool
+
+
+class ArgumentReader:
+    def __init__(self, statement: Statement, source: Source, engine: Engine) -> None:
+        self._statement, self._source, self._engine = statement, source, engine
+        self._tables = source.tables
+        self._stars: dict[str, list[str]] = {}
+
+    def read(self, span: Span) -> Argument:
+        inner = unwrapped(span)
+        is_tuple = len(inner) == 1 and inner[0].key in ("[", "(") and not inner[0].is_subquery
+        parts = split(inner[0].items) if is_tuple else [span]
+        members = [member for part in parts for member in self._members(part)]
+        typed = self._statement.typed(span)
+        if not members:
+            raise Error(f"`{typed}` holds no columns. Name at least one.")
+        if len(members) > MAX_COLUMNS:
+            raise Error(
+                f"A list may hold {MAX_COLUMNS:,} columns, but this one has {len(members):,}. "
+                "Split it over several queries."
+            )
+        return Argument(tuple(members), is_tuple or bool(_columns_calls(span)))
+
+    def _members(self, span: Span) -> list[Member]:
+        calls = _columns_calls(span)
+        if not calls:
+            return [self._member(span, self._statement)]
+        statement, dialect = self._statement, self._engine.dialect
+        inside = calls[0][1].items
+        if any(node.key in ("REPLACE", "RENAME") for node in inside):
+            raise Error(
+                f"`{statement.typed(span)}` changes its columns. "
+                "Do that in a subquery, and use a plain COLUMNS(...) here."
+            )
+        is_qualified = key_at(inside, 1) == "." and key_at(inside, 2) == "*"
+        table = f"{statement.typed(inside[:1])}." if is_qualified else ""
+        members = []
+        for name in self._star_names(statement.text(inside)):
+            column = table + dialect.identifier(name)
+            sql = statement.text(span, replacing=[(call, column) for call in calls])
+            label = statement.text(span, replacing=[(call, name) for call in calls])
+            if list(span) == list(calls[0]):
+                members.append(Member(sql, label, Identity.of_column(name)))
+            else:
+                (alone,) = Statement.all_in(sql, dialect)
+                members.append(self._member(alone.nodes, alone, label))
+        return members
+
+    def _member(self, span: Span, statement: Statement, label: str | None = None) -> Member:
+        if label is None:
+            label = span[0].text if len(span) == 1 and is_column(span) else statement.typed(span)
+        tests = None
+        if tested := tested_value(span, statement):
+            tests = (Identity.of(tested[0], self._tables), f"({statement.text(tested[1])})")
+        return Member(statement.text(span), label, Identity.of(span, self._tables), tests)
+
+    def _star_names(self, star: str) -> list[str]:
+        if star not in self._stars:
+            query = self._source.select_only([self._engine.star_columns(star)])
+            self._stars[star] = [column.name for column in self._engine.describe(query)]
+        return self._stars[star]
+
+
+def _columns_calls(span: Span) -> list[Span]:
+    calls = [
+        inner[position : position + 2]
+        for inner in spans_within(span, subqueries=False)
+        for position, node in enumerate(inner)
+        if node.key == "COLUMNS" and key_at(inner, position + 1) == "("
+    ]
+    return sorted(calls, key=lambda call: call[0].start)

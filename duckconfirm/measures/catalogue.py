@@ -1,0 +1,80 @@
+"""All measures and terms by name."""
+
+from collections.abc import Iterable, Iterator
+
+from duckconfirm.errors import Error, suggest
+from duckconfirm.measures import clustered, table
+from duckconfirm.measures.confirmation import CONFIRMATION
+from duckconfirm.measures.confounding import CONFOUNDING
+from duckconfirm.measures.dependence import DEPENDENCE
+from duckconfirm.measures.descriptive import DESCRIPTIVE
+from duckconfirm.measures.evidence import EVIDENCE
+from duckconfirm.measures.flags import FLAGGING
+from duckconfirm.measures.intervals import INTERVALS
+from duckconfirm.measures.mining import MINING
+from duckconfirm.measures.pooled import POOLED
+from duckconfirm.measures.record import Measure, Scope, Term
+from duckconfirm.measures.risk import RISK
+from duckconfirm.measures.significance import SIGNIFICANCE
+from duckconfirm.measures.variables import VARIABLES
+
+FAMILIES = (
+    RISK,
+    INTERVALS,
+    SIGNIFICANCE,
+    DEPENDENCE,
+    CONFIRMATION,
+    DESCRIPTIVE,
+    MINING,
+    FLAGGING,
+    POOLED,
+    CONFOUNDING,
+    VARIABLES,
+    EVIDENCE,
+)
+
+# CONFIRM's columns after the four counts.
+DEFAULT_COLUMNS = (
+    "confidence",
+    "baseline_risk",
+    "rr",
+    "rr_lower",
+    "rr_upper",
+    "lift",
+    "conviction",
+    "kemeny_f",
+    "flags",
+)
+
+_TERMS = (*table.TERMS, *clustered.TERMS, *(term for f in FAMILIES for term in f.terms))
+
+
+class Catalogue:
+    """Measures under their names and aliases, and the terms that their formulas use."""
+
+    def __init__(self, measures: Iterable[Measure]) -> None:
+        self.measures = tuple(measures)
+        self._named = {name: m for m in self.measures for name in (m.name, *m.aliases)}
+        self.definitions: dict[str, Measure | Term] = {t.name: t for t in _TERMS} | self._named
+        self.functions = {
+            name: measure
+            for name, measure in self._named.items()
+            if measure.scope in (Scope.PAIR, Scope.TRIPLE, Scope.SCALAR)
+        }
+
+    def __iter__(self) -> Iterator[Measure]:
+        return iter(self.measures)
+
+    def __getitem__(self, name: str) -> Measure:
+        if (measure := self._named.get(name.lower())) is None:
+            raise Error(
+                f"There is no measure named {name!r}.{suggest(name, self._named)} "
+                "`duckconfirm measures` lists them all."
+            )
+        return measure
+
+    def plus(self, *measures: Measure) -> "Catalogue":
+        return Catalogue((*self.measures, *measures))
+
+
+BUILT_IN = Catalogue(measure for family in FAMILIES for measure in family.measures)

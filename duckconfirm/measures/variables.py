@@ -1,0 +1,126 @@
+"""Dependence between two whole columns, summed over the occupied cells of their table.
+
+Each cell is seen as a 2x2 table: this value of x against the rest, and likewise for y.
+"""
+
+from functools import partial
+
+from duckconfirm.measures.record import HAJEK, Family, Measure, Scope, Term
+from duckconfirm.measures.table import deviance
+
+_sum = partial(Term, summed=True)
+_measure = partial(Measure, scope=Scope.VARIABLES)
+
+_TERMS = (
+    *deviance("cell_deviance", "n11", "x1 * y1 / n", "det / n"),
+    _sum("occupied_cells", "1"),
+    _sum("x_levels", "n11 / x1"),
+    _sum("y_levels", "n11 / y1"),
+    _sum("impurity", "n11 * y0 / (n * n)"),
+    _sum("occupied_phi2", "det / (n * x1) * (det / (n * y1))"),
+    _sum("occupied_gain", "power(det / n, 2) / (n * x1)"),
+    _sum("occupied_deviance", "cell_deviance / n"),
+    _sum("occupied_mass", "x1 * y1 / (n * n)"),
+    _sum("occupied_repeats", "x1 * y1 * y1 / (n * n * n)"),
+    # Empty cells are what the occupied ones leave over, which is exactly nothing in a full table.
+    Term(
+        "has_empty_cells",
+        "CASE WHEN occupied_cells < round(x_levels) * round(y_levels) THEN 1 ELSE 0 END",
+    ),
+    Term("empty_mass", "has_empty_cells * greatest(0, 1 - occupied_mass)"),
+    _sum("mean_rr", "n11 / n * rr"),
+    _sum("mean_risk_diff", "n11 / n * risk_diff"),
+    _sum("mean_f", "n11 / n * kemeny_f"),
+    _sum("mean_f2", "n11 / n * kemeny_f * kemeny_f"),
+)
+
+VARIABLES = Family(
+    "Whole columns",
+    "The columns of DEPENDENCE, which sum over every value of x and of y.",
+    (
+        _measure(
+            "table_gini_gain",
+            "By how much does knowing column x cut the Gini impurity of column y?",
+            "occupied_gain + has_empty_cells * greatest(0, 1 - impurity - occupied_repeats)",
+            "[0, 1)",
+            HAJEK,
+            column="gini_gain",
+        ),
+        _measure(
+            "gk_tau",
+            "What share of the variation of column y does column x account for?",
+            "CASE WHEN impurity > 0 THEN least(1, table_gini_gain / impurity) ELSE 0 END",
+            "[0, 1]",
+            HAJEK,
+            note="Goodman and Kruskal's tau. It is 0 for a constant y, and phi2 for a binary y.",
+        ),
+        _measure(
+            "table_phi2",
+            "What is the mean square contingency of the two columns?",
+            "occupied_phi2 + empty_mass",
+            "[0, inf)",
+            HAJEK,
+            column="phi2",
+        ),
+        _measure(
+            "table_chi2",
+            "What is Pearson's chi-squared for the two columns?",
+            "n * table_phi2",
+            "[0, inf)",
+            HAJEK,
+            column="chi2",
+        ),
+        _measure(
+            "table_contingency_coef",
+            "What is Pearson's contingency coefficient for the two columns?",
+            "sqrt(table_phi2 / (1 + table_phi2))",
+            "[0, 1)",
+            HAJEK,
+            column="contingency_coef",
+        ),
+        _measure(
+            "mutual_info",
+            "How much information, in nats, does either column carry about the other?",
+            "occupied_deviance + empty_mass",
+            "[0, inf)",
+            HAJEK,
+        ),
+        _measure(
+            "table_gini_impurity",
+            "How likely are two random values of column y to differ?",
+            "impurity",
+            "[0, 1)",
+            HAJEK,
+            column="gini_impurity",
+        ),
+        _measure(
+            "expected_rr",
+            "What is the rr between a random row's own x and y values, on average?",
+            "mean_rr",
+            "(0, inf]",
+            HAJEK,
+        ),
+        _measure(
+            "expected_risk_diff",
+            "What is the risk_diff between a random row's own x and y values, on average?",
+            "mean_risk_diff",
+            "[-1, 1]",
+            HAJEK,
+        ),
+        _measure(
+            "expected_f",
+            "What is the kemeny_f between a random row's own x and y values, on average?",
+            "mean_f",
+            "[-1, 1]",
+            HAJEK,
+        ),
+        _measure(
+            "expected_f2",
+            "What is the square of that kemeny_f, on average?",
+            "mean_f2",
+            "[0, 1]",
+            HAJEK,
+        ),
+    ),
+    _TERMS,
+)

@@ -1,0 +1,123 @@
+"""A call to CONFIRM, CONFOUNDERS or DEPENDENCE, with its arguments and options checked."""
+
+from dataclasses import dataclass
+
+from duckconfirm.errors import Error, suggest
+from duckconfirm.syntax.calls import Call, Scope
+from duckconfirm.syntax.selects import Select
+from duckconfirm.syntax.statement import Statement
+from duckconfirm.syntax.tokens import Span, key_at
+
+_COMMON = ("per", "weight", "bins", "measures")
+_OPTIONS = {
+    "confirm": (
+        *_COMMON,
+        *("min_count", "level", "alpha", "versus"),
+        *("adjust", "adjust_activity", "time", "within", "ties"),
+    ),
+    "confounders": (*_COMMON, "min_count", "level", "alpha", "adjust"),
+    "dependence": _COMMON,
+}
+_ARGUMENTS = {
+    "confirm": ("x", "y"),
+    "confounders": ("x", "y", "[candidates]"),
+    "dependence": ("x", "y"),
+}
+SPREADING_FUNCTIONS = frozenset(_OPTIONS)
+
+_NEEDS = (
+    ("time", "per", "order in time is order within a unit"),
+    ("time", "within", "both arms must be followed for the same stated time"),
+    ("within", "time", "it is measured on a time column"),
+    ("ties", "time", "ties are equal times"),
+    ("adjust_activity", "per", "activity is the number of a unit's events"),
+)
+_DEPENDENT_MOMENTS = "its interval would take a unit's moments as independent"
+_CONFLICTS = (
+    ("weight", "per", "a unit counts once however many rows it has"),
+    ("adjust", "time", _DEPENDENT_MOMENTS),
+    ("adjust_activity", "time", _DEPENDENT_MOMENTS),
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    function: str
+    nodes: Span
+    arguments: tuple[Span, ...]
+    options: dict[str, Span]
+    select: Select
+    scope: Scope
+    statement: Statement
+    may_be_correlated: bool
+
+    @property
+    def title(self) -> str:
+        return self.function.upper()
+
+    @staticmethod
+    def of(call: Call, statement: Statement) -> "Request | None":
+        """The request, or None where CONFIRM is the plain struct function."""
+        if call.name not in SPREADING_FUNCTIONS:
+            return None
+        title = call.name.upper()
+        arguments, options = _arguments_and_options(call, statement)
+        if call.receiver:
+            arguments.insert(0, call.receiver)
+        if call.name == "confirm" and not options and (call.select is None or len(arguments) > 2):
+            return None
+        if call.select is None:
+            raise Error(
+                f"`{statement.typed(call.nodes)}` must stand alone in a select list, without an "
+                "alias, FILTER or OVER. Put it in a subquery and use its columns from there."
+            )
+        expected = _ARGUMENTS[call.name]
+        if len(arguments) != len(expected):
+            raise Error(
+                f"`{statement.typed(call.nodes)}` has {len(arguments)} arguments. "
+                f"Write {title}({', '.join(expected)}), then any options as `name := value`."
+            )
+        return Request(
+            call.name,
+            call.nodes,
+            tuple(arguments),
+            options,
+            call.select,
+            call.scope,
+            statement,
+            may_be_correlated=call.depth > 0,
+        )
+
+
+def check_combination(options: set[str]) -> None:
+    """Refuse options that lack their partner or cannot go together."""
+    for option, partner, reason in _NEEDS:
+        if option in options and partner not in options:
+            raise Error(f"`{option}` needs `{partner} := ...` too: {reason}.")
+    for option, other, reason in _CONFLICTS:
+        if option in options and other in options:
+            raise Error(f"`{option}` cannot go with `{other}`: {reason}. Leave one of them out.")
+
+
+def _arguments_and_options(call: Call, statement: Statement) -> tuple[list[Span], dict[str, Span]]:
+    arguments: list[Span] = []
+    options: dict[str, Span] = {}
+    known = _OPTIONS[call.name]
+    for part in call.arguments:
+        name = part[0].name
+        if name is None or (key_at(part, 1), key_at(part, 2)) not in ((":", "="), ("=", ">")):
+            if options or (len(arguments) >= 2 and name in known and key_at(part, 1) == "="):
+                raise Error(f"Write the option `{statement.typed(part)}` as `name := value`.")
+            arguments.append(part)
+        elif name not in known:
+            raise Error(
+                f"{call.name.upper()} has no option `{part[0].text}`.{suggest(name, known)} "
+                f"Its options are {', '.join(known)}."
+            )
+        elif name in options:
+            raise Error(f"The option `{name}` is given twice. Keep one.")
+        elif len(part) == 3:
+            raise Error(f"The option `{name}` has no value. Write `{name} := value`.")
+        else:
+            options[name] = part[3:]
+    return arguments, options

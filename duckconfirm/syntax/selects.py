@@ -1,0 +1,124 @@
+"""The SELECTs and CTEs at one level of brackets, cut into their clauses."""
+
+from dataclasses import dataclass, field
+
+from duckconfirm.syntax.tokens import Node, Span, key_at, nodes_within, split
+
+_CLAUSES = (
+    ("SELECT",),
+    ("FROM",),
+    ("WHERE",),
+    ("GROUP", "BY"),
+    ("HAVING",),
+    ("WINDOW",),
+    ("QUALIFY",),
+    ("USING", "SAMPLE"),
+    ("ORDER", "BY"),
+    ("LIMIT",),
+    ("OFFSET",),
+    ("FETCH",),
+)
+_CLAUSE_WORDS = {words[0]: words for words in _CLAUSES}
+_SET_OPERATORS = ("UNION", "EXCEPT", "INTERSECT")
+_ENDINGS = {("ON", "CONFLICT"), ("WITH", "DATA"), ("WITH", "NO")}
+# After the last SELECT of a set operation, these belong to the whole operation.
+ORDERING = ("ORDER BY", "LIMIT", "OFFSET", "FETCH")
+
+
+@dataclass(eq=False)
+class Select:
+    nodes: list[Node] = field(default_factory=list)
+    clauses: dict[str, list[Node]] = field(default_factory=dict)  # without their keywords
+
+    @property
+    def quantifier(self) -> Span:
+        """DISTINCT, DISTINCT ON (...) or ALL, if the select list starts with one."""
+        nodes = self.clauses.get("SELECT", [])
+        if key_at(nodes, 0) not in ("DISTINCT", "ALL"):
+            return []
+        return nodes[:3] if key_at(nodes, 1) == "ON" else nodes[:1]
+
+    @property
+    def items(self) -> list[Span]:
+        return split(self.clauses.get("SELECT", [])[len(self.quantifier) :])
+
+
+def selects_in(span: Span) -> list[Select]:
+    found: list[Select] = []
+    current: Select | None = None
+    body: list[Node] = []
+    in_set_operation, position = False, 0
+    while position < len(span):
+        words = _clause_at(span, position, inside=current is not None)
+        clause = " ".join(words)
+        if clause in _SET_OPERATORS:
+            current, in_set_operation = None, True
+        elif clause == "END" or (in_set_operation and clause in ORDERING):
+            current = None
+        elif clause in ("SELECT", "FROM") and (current is None or clause in current.clauses):
+            found.append(current := Select())
+        nodes = span[position : position + (len(words) or 1)]
+        position += len(nodes)
+        if current is None:
+            continue
+        current.nodes += nodes
+        if clause:
+            body = current.clauses.setdefault(clause, [])
+        else:
+            body += nodes
+    return found
+
+
+def _clause_at(span: Span, position: int, *, inside: bool) -> tuple[str, ...]:
+    """The keywords of the clause or operator that starts here, or END, or nothing."""
+    before, key, after = (key_at(span, position + offset) for offset in (-1, 0, 1))
+    if before == "." or (inside and before == "AS"):
+        return ()
+    if key == "RETURNING" or (key, after) in _ENDINGS:
+        return ("END",)
+    if key in _SET_OPERATORS:
+        return (key,)
+    if key == "FROM" and before == "DISTINCT" and key_at(span, position - 2) in ("IS", "NOT"):
+        return ()
+    words = _CLAUSE_WORDS.get(key, ())
+    return words if words[1:] in ((), (after,)) else ()
+
+
+@dataclass(frozen=True)
+class Cte:
+    name: str
+    nodes: Span  # from its name to the end of its body
+    is_recursive: bool
+
+    @property
+    def writes(self) -> bool:
+        verbs = ("INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE", "COPY")
+        return any(
+            key_at(node.items, 0) in verbs and len(node.items) > 1
+            for node in nodes_within(self.nodes)
+        )
+
+
+def ctes_in(span: Span) -> list[list[Cte]]:
+    """The definitions of each WITH clause."""
+    clauses = []
+    for position, node in enumerate(span):
+        if node.key == "WITH" and key_at(span, position - 1) != ".":
+            recursive = key_at(span, position + 1) == "RECURSIVE"
+            if definitions := _definitions(span, position + 1 + recursive, recursive):
+                clauses.append(definitions)
+    return clauses
+
+
+def _definitions(span: Span, start: int, recursive: bool) -> list[Cte]:
+    found = []
+    preamble = ("(", "USING", "KEY", "AS", "NOT", "MATERIALIZED")
+    position = start + 1
+    while key_at(span, position) in preamble:
+        if span[position].key == "(" and key_at(span, position - 1) in ("AS", "MATERIALIZED"):
+            found.append(Cte(span[start].text.lower(), span[start : position + 1], recursive))
+            if key_at(span, position + 1) != ",":
+                break
+            start = position = position + 2
+        position += 1
+    return found

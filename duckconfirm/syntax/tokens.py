@@ -1,0 +1,148 @@
+"""SQL text as a tree of tokens and brackets, each knowing its place in the text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cache
+
+import sqlglot
+from sqlglot.tokens import Token, Tokenizer, TokenType
+
+from duckconfirm.dialects import Dialect
+from duckconfirm.errors import Error
+
+MAX_NESTING = 200
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+
+class Kind(Enum):
+    WORD = auto()
+    QUOTED_NAME = auto()
+    LITERAL = auto()
+    PARAMETER = auto()
+    SYMBOL = auto()
+    BRACKETS = auto()
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    """A token, or a pair of brackets with all that is between them."""
+
+    kind: Kind
+    text: str  # without quotes
+    start: int
+    end: int
+    key: str = ""  # a word in capitals, a symbol, or an opening bracket
+    items: list["Node"] = field(default_factory=list)
+
+    @property
+    def name(self) -> str | None:
+        """What it names, in lower case, if it can be a name."""
+        return self.text.lower() if self.kind in (Kind.WORD, Kind.QUOTED_NAME) else None
+
+    @property
+    def is_subquery(self) -> bool:
+        return self.key == "(" and key_at(self.items, 0) in ("SELECT", "FROM", "WITH", "VALUES")
+
+
+Span = Sequence[Node]
+
+
+class Unreadable(Error):
+    """Text with an open quote or bracket. The engine's parser can say where."""
+
+
+def key_at(span: Span, position: int) -> str:
+    return span[position].key if 0 <= position < len(span) else ""
+
+
+def split(span: Span, separator: str = ",") -> list[Span]:
+    """The parts between separators. Empty parts, as after a trailing comma, are left out."""
+    parts: list[list[Node]] = [[]]
+    for node in span:
+        if node.key == separator:
+            parts.append([])
+        else:
+            parts[-1].append(node)
+    return [part for part in parts if part]
+
+
+def spans_within(span: Span, *, subqueries: bool = True) -> Iterator[Span]:
+    """The span, and the contents of all brackets in it."""
+    yield span
+    for node in span:
+        if node.items and (subqueries or not node.is_subquery):
+            yield from spans_within(node.items, subqueries=subqueries)
+
+
+def nodes_within(span: Span) -> Iterator[Node]:
+    return (node for inner in spans_within(span) for node in inner)
+
+
+def read(text: str, dialect: Dialect) -> list[Node]:
+    open_brackets = [Node(Kind.BRACKETS, "", 0, len(text))]
+    for node in _flat_nodes(text, dialect):
+        if node.key in _CLOSERS.values():
+            if _CLOSERS.get(open_brackets[-1].key) != node.key:
+                raise Unreadable(f"The {node.key} at character {node.end} closes nothing.")
+            open_brackets.pop().end = node.end
+            continue
+        open_brackets[-1].items.append(node)
+        if node.key in _CLOSERS:
+            node.kind = Kind.BRACKETS
+            open_brackets.append(node)
+            if len(open_brackets) > MAX_NESTING + 1:
+                raise Error(
+                    f"The query nests more than {MAX_NESTING} brackets deep. "
+                    "Move some of its subqueries into CTEs."
+                )
+    if len(open_brackets) > 1:
+        bracket = open_brackets[-1]
+        raise Unreadable(f"The {bracket.key} at character {bracket.start + 1} is never closed.")
+    return open_brackets[0].items
+
+
+def _flat_nodes(text: str, dialect: Dialect) -> list[Node]:
+    try:
+        tokens = _tokenizer(dialect)(dialect=dialect.name).tokenize(text)
+    except (sqlglot.TokenError, ValueError, IndexError):
+        raise Unreadable("The query has a quote or comment that is never closed.") from None
+    nodes: list[Node] = []
+    for token in tokens:
+        node = _node(token, text[token.start : token.end + 1])
+        if nodes and _continues_parameter(nodes[-1], node, dialect):
+            nodes[-1] = Node(Kind.PARAMETER, node.text, nodes[-1].start, node.end)
+        else:
+            nodes.append(node)
+    return nodes
+
+
+def _node(token: Token, typed: str) -> Node:
+    start, end = token.start, token.end + 1
+    if token.token_type == TokenType.VAR:
+        return Node(Kind.WORD, typed, start, end, typed.upper())
+    if token.token_type == TokenType.IDENTIFIER:
+        return Node(Kind.QUOTED_NAME, token.text, start, end)
+    if typed == "?":
+        return Node(Kind.PARAMETER, "", start, end)
+    if len(typed) == 1 and not typed.isdigit():
+        return Node(Kind.SYMBOL, typed, start, end, typed)
+    return Node(Kind.LITERAL, typed, start, end)
+
+
+def _continues_parameter(previous: Node, node: Node, dialect: Dialect) -> bool:
+    """Whether the two make `$1`, `$name` or `?1`."""
+    if previous.end != node.start or dialect.name != "duckdb":
+        return False
+    if previous.kind is Kind.PARAMETER:
+        return not previous.text and node.text.isdigit()
+    return previous.key == "$" and (node.kind is Kind.WORD or node.text.isdigit())
+
+
+@cache
+def _tokenizer(dialect: Dialect) -> type[Tokenizer]:
+    """The dialect's tokenizer, made to yield every word and symbol alone, even after EXPLAIN."""
+    base = sqlglot.Dialect.get_or_raise(dialect.name).tokenizer_class
+    plain: type[Tokenizer] = type("PlainTokenizer", (base,), {"KEYWORDS": {}, "COMMANDS": set()})
+    plain._COMMENTS.pop("{#", None)  # a template comment to sqlglot, but not to an engine
+    return plain

@@ -1,0 +1,3 @@
+"""The release number, which also marks the macros that we store."""
+
+VERSION = "0.1.0"

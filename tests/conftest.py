@@ -1,0 +1,9 @@
+import pytest
+
+import duckconfirm
+
+
+@pytest.fixture
+def con():
+    with duckconfirm.connect() as connection:
+        yield connection
