@@ -1,7 +1,6 @@
 """Measures that set a table against what independence would give."""
 
 from duckconfirm.measures.record import HAJEK, Family, Measure
-from duckconfirm.measures.table import log_ratio
 
 DEPENDENCE = Family(
     "Lift, conviction and correlation",
@@ -19,7 +18,7 @@ DEPENDENCE = Family(
         Measure(
             "pmi",
             "What is lift on a log scale?",
-            log_ratio("n * n11", "x1 * y1", "det"),
+            "accurate_ln(n * n11 / (x1 * y1), det)",
             "[-inf, inf)",
             HAJEK,
             neutral=0,

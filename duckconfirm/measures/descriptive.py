@@ -1,7 +1,6 @@
 """Shares and rates of a 2x2 table, which have no neutral value."""
 
 from duckconfirm.measures.record import HAJEK, OURS, Family, Measure, Term
-from duckconfirm.measures.table import log_ratio
 
 VENN_WIDTH = 40
 
@@ -150,7 +149,7 @@ DESCRIPTIVE = Family(
         Measure(
             "surprise_bits",
             "How many bits of information does seeing x carry?",
-            f"{log_ratio('n', 'x1', 'x0')} / ln(2)",
+            "accurate_ln(n / x1, x0) / ln(2)",
             "[0, inf]",
             HAJEK,
         ),

@@ -41,10 +41,26 @@ def _wilson(risk: str, hits: str, misses: str, arm: str) -> tuple[Term, ...]:
     return (
         Term(risk, f"{hits} / {arm}"),
         Term(reach, f"z * z / 2 + z * sqrt({hits} * {misses} / {arm} + z * z / 4)"),
-        Term(low, f"{hits} * {risk} / ({hits} + {reach})"),
-        Term(high, f"({hits} + {reach}) / ({arm} + z * z)"),
-        Term(f"{risk}_below", f"z * z * {low} * ({misses} + {reach}) / ({arm} * ({arm} + z * z))"),
-        Term(f"{risk}_above", f"power(z * {misses} / {arm}, 2) * {high} / ({misses} + {reach})"),
+        Term(
+            low,
+            f"{hits} * {risk} / ({hits} + {reach})",
+            meaning=f"Wilson's lower limit for `{hits} / {arm}`",
+        ),
+        Term(
+            high,
+            f"({hits} + {reach}) / ({arm} + z * z)",
+            meaning=f"Wilson's upper limit for `{hits} / {arm}`",
+        ),
+        Term(
+            f"{risk}_below",
+            f"z * z * {low} * ({misses} + {reach}) / ({arm} * ({arm} + z * z))",
+            meaning=f"the squared distance from `{hits} / {arm}` down to its Wilson limit",
+        ),
+        Term(
+            f"{risk}_above",
+            f"power(z * {misses} / {arm}, 2) * {high} / ({misses} + {reach})",
+            meaning=f"the squared distance from `{hits} / {arm}` up to its Wilson limit",
+        ),
         Term(f"{risk}_floor", f"{low} * (2 * {risk} - {low})"),
     )
 

@@ -2,14 +2,10 @@
 
 from duckconfirm.measures.record import Family, Measure
 from duckconfirm.measures.significance import exact
-from duckconfirm.measures.table import deviance, log_ratio
+from duckconfirm.measures.table import deviance
 
 ARULES = "as in arules 1.7"
 DRUG_SAFETY = "Norén, Hopstadius and Bate (2013)"
-
-_IMPORTANCE = log_ratio(
-    "(n11 + 1) * (x0 + 2)", "(x1 + 2) * (n01 + 1)", "(det + n11 - n10 - n01 + n00)"
-)
 
 MINING = Family(
     "Rule mining and drug safety",
@@ -154,7 +150,8 @@ MINING = Family(
         Measure(
             "importance",
             "What is the smoothed risk ratio, in powers of ten?",
-            f"{_IMPORTANCE} / ln(10)",
+            "accurate_ln((n11 + 1) * (x0 + 2) / ((x1 + 2) * (n01 + 1)), "
+            "det + n11 - n10 - n01 + n00) / ln(10)",
             "(-inf, inf)",
             ARULES,
         ),
@@ -173,7 +170,7 @@ MINING = Family(
             "[0, 1]",
             ARULES,
             neutral=0,
-            note="(n11 ln(n n11 / (x1 y1)) + n10 ln(n n10 / (x1 y0))) / n.",
+            note="The parts after the logarithms cancel in the sum.",
         ),
         Measure(
             "rld",
@@ -205,11 +202,11 @@ MINING = Family(
         Measure(
             "ic",
             "By how many bits does the count exceed chance, shrunk for small counts?",
-            f"{log_ratio('n11 + 0.5', 'expected_count + 0.5', '(det / n)')} / ln(2)",
+            "accurate_ln((n11 + 0.5) / (expected_count + 0.5), det / n) / ln(2)",
             "(-inf, inf)",
             DRUG_SAFETY,
             neutral=0,
-            note="The information component, log2((n11 + 1/2) / (expected_count + 1/2)).",
+            note="The information component.",
         ),
         Measure(
             "ic_lower",

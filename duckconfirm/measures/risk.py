@@ -1,7 +1,6 @@
 """Risk ratios, likelihood ratios and what follows from them."""
 
 from duckconfirm.measures.record import HAJEK, Family, Measure
-from duckconfirm.measures.table import log_ratio
 
 RISK = Family(
     "Risk and evidence",
@@ -29,7 +28,7 @@ RISK = Family(
         Measure(
             "log_rr",
             "What is the risk ratio on a log scale?",
-            log_ratio("n11 * x0", "n01 * x1", "det"),
+            "accurate_ln(n11 * x0 / (n01 * x1), det)",
             "[-inf, inf]",
             HAJEK,
             neutral=0,
@@ -99,7 +98,7 @@ RISK = Family(
         Measure(
             "weight_of_evidence",
             "How much does seeing x add to the log odds of y?",
-            log_ratio("n11 * y0", "n10 * y1", "det"),
+            "accurate_ln(n11 * y0 / (n10 * y1), det)",
             "[-inf, inf]",
             HAJEK,
             neutral=0,

@@ -13,14 +13,6 @@ TERMS = (
 )
 
 
-def log_ratio(top: str, bottom: str, difference: str) -> str:
-    """ln(top / bottom), accurate near 1 given the exact difference. SQL has no log1p."""
-    return (
-        f"CASE WHEN 3 * abs({difference}) < {top} + {bottom} "
-        f"THEN 2 * atanh({difference} / ({top} + {bottom})) ELSE ln(({top}) / ({bottom})) END"
-    )
-
-
 def deviance(name: str, observed: str, expected: str, excess: str) -> tuple[Term, Term]:
     """o ln(o / e) - (o - e), by a series where the two parts would cancel (Loader 2000)."""
     gap = f"{name}_gap"
@@ -34,5 +26,6 @@ def deviance(name: str, observed: str, expected: str, excess: str) -> tuple[Term
             f"CASE WHEN {observed} = 0 THEN {expected} "
             f"WHEN abs({gap}) < 0.01 THEN ({excess}) * {gap} + {series} "
             f"ELSE {observed} * ln({observed} / ({expected})) - ({excess}) END",
+            meaning=f"`{observed} * ln({observed} / e) - ({observed} - e)` with `e = {expected}`",
         ),
     )

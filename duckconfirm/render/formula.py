@@ -145,6 +145,14 @@ class _Writer:
                 return node.this.is_number and float(node.this.name) > 1
         return False
 
+    def accurate_ln(self, ratio: exp.Expr, difference: exp.Expr) -> str:
+        """ln(top / bottom), accurate near 1 given top - bottom. SQL has no log1p."""
+        total = f"({ratio.this} + {ratio.expression})"
+        return self.write(
+            f"CASE WHEN 3 * abs({difference}) < {total} "
+            f"THEN 2 * atanh(({difference}) / {total}) ELSE ln({ratio}) END"
+        )
+
     def exact_difference(self, left: exp.Expr, right: exp.Expr) -> str:
         """The difference of two products of counts, rounded once.
 
@@ -185,6 +193,7 @@ def _factors(product: exp.Expr) -> list[exp.Expr]:
 # What formulas may call beyond ordinary SQL.
 _PRIMITIVES: dict[str, Callable[..., str]] = {
     "infinity": lambda w: INFINITY,
+    "accurate_ln": _Writer.accurate_ln,
     "exact_difference": _Writer.exact_difference,
     "sum_over": lambda w, items, body: w.fold(items, body, "{} + {}", "0e0"),
     "product_over": lambda w, items, body: w.fold(items, body, "{} * {}", "1e0"),
