@@ -1,0 +1,5 @@
+"""The `duckconfirm` command."""
+
+from duckconfirm.cli.program import main
+
+__all__ = ["main"]

@@ -1,0 +1,43 @@
+"""Runs one command, and turns whatever stops it into a message and an exit status."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+import duckdb
+
+from duckconfirm.cli.arguments import parser
+from duckconfirm.cli.terminal import tell
+from duckconfirm.errors import refusal_in
+
+# What a shell reports for a process that SIGINT or SIGPIPE has ended.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the locale may be ASCII
+    arguments = vars(parser().parse_args(argv))
+    command = arguments.pop("command")
+    try:
+        command(**arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Otherwise Python would complain at exit, when it flushes what is left.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    except (KeyboardInterrupt, duckdb.InterruptException):
+        tell("Interrupted.")
+        return _INTERRUPTED
+    except duckdb.Error as error:
+        tell(f"duckconfirm: {refusal_in(error) or error}")
+        return 1
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        tell(f"duckconfirm: {place}{error.strerror or error}")
+        return 1
+    except MemoryError:
+        tell("duckconfirm: Out of memory. Ask for fewer rows, with min_count or LIMIT.")
+        return 1
+    return 0

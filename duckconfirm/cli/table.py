@@ -1,0 +1,127 @@
+"""A result as aligned text. Nothing is cut: what is too wide for the screen continues below."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile, zip_longest
+
+from duckdb import DuckDBPyRelation
+
+from duckconfirm.cli.terminal import printable
+from duckconfirm.display.cells import Cells, Column
+
+_SCREEN_ROWS = 100
+_GAP = "  "
+# A column that is read with the one before it, and so stays in its panel if it can.
+_FOLLOWER = re.compile(r"n10|n01|n00|baseline_risk|.*_lower|.*_upper")
+
+
+@dataclass(frozen=True)
+class _Strip:
+    """A column as it is printed."""
+
+    name: str
+    texts: list[str]  # the header, then the cells
+    width: int
+    is_numeric: bool
+
+    @staticmethod
+    def of(column: Column, widest: int | None) -> "_Strip":
+        texts = [printable(text) for text in (column.name, *column.texts)]
+        width = max(map(_width, texts))
+        if widest and width > widest:  # text wraps, but a number stays whole
+            width = max([widest, *map(len, column.texts)]) if column.is_numeric else widest
+        return _Strip(column.name, texts, width, column.is_numeric)
+
+    def cell(self, row: int) -> list[str]:
+        text = self.texts[row]
+        if _width(text) <= self.width:
+            return [text]
+        from rich.console import Console
+        from rich.text import Text
+
+        return [line.plain.rstrip() for line in Text(text).wrap(Console(), self.width)]
+
+    def padded(self, text: str) -> str:
+        padding = " " * (self.width - _width(text))
+        return padding + text if self.is_numeric else text + padding
+
+
+def lines(result: DuckDBPyRelation, screen: int | None) -> Iterator[str]:
+    """For a screen of that width, or else with every row whole on one line."""
+    if result.columns == ["explain_key", "explain_value"]:  # a plan is already laid out
+        plans = "".join(plan for _, plan in result.fetchall())
+        yield from map(printable, plans.split("\n"))
+        return
+    cells = Cells.of(result, _SCREEN_ROWS if screen else None)
+    strips = [_Strip.of(column, screen) for column in cells.columns]
+    if screen is None or _total_width(strips) <= screen:
+        yield from _panel_lines(strips)
+    else:
+        narrow = [_Strip.of(column, max(screen // 3, 8)) for column in cells.columns]
+        for number, panel in enumerate(_panels(narrow, screen)):
+            yield from [""] * (number > 0)
+            yield from _panel_lines(panel)
+    if cells.shown < cells.total:
+        yield ""
+        yield f"The first {cells.shown} of {cells.total:,} rows. For all, use -o FILE or a pipe."
+
+
+def _panels(strips: list[_Strip], screen: int) -> Iterator[list[_Strip]]:
+    """Groups of columns that fit the screen, each starting with what tells the rows apart."""
+    if _total_width(strips) <= screen:
+        yield strips
+        return
+    labels = _row_labels(strips)
+    if _total_width(labels) > screen * 2 // 3:
+        labels = [_row_numbers(len(strips[0].texts) - 1)]
+        strips = [*labels, *strips]
+    panel: list[_Strip] = []
+    for run in _runs(strips, screen - _total_width(labels) - len(_GAP)):
+        if panel and _total_width([*panel, *run]) > screen:
+            yield panel
+            panel = labels if _total_width([*labels, *run]) <= screen else []
+        panel = [*panel, *(strip for strip in run if not any(strip is s for s in panel))]
+    yield panel
+
+
+def _row_labels(strips: list[_Strip]) -> list[_Strip]:
+    """The leading columns that differ from row to row."""
+    leading = takewhile(lambda strip: strip.name != "n11", strips)
+    if not any(strip.name == "n11" for strip in strips):
+        leading = takewhile(lambda strip: strip is strips[0] or not strip.is_numeric, strips)
+    return [strip for strip in leading if len(set(strip.texts[1:])) > 1]
+
+
+def _row_numbers(rows: int) -> _Strip:
+    return _Strip.of(Column("#", [str(row + 1) for row in range(rows)], is_numeric=True), None)
+
+
+def _runs(strips: list[_Strip], room: int) -> list[list[_Strip]]:
+    runs: list[list[_Strip]] = []
+    for strip in strips:
+        if runs and _FOLLOWER.fullmatch(strip.name) and _total_width([*runs[-1], strip]) <= room:
+            runs[-1].append(strip)
+        else:
+            runs.append([strip])
+    return runs
+
+
+def _panel_lines(strips: Sequence[_Strip]) -> Iterator[str]:
+    for row in range(len(strips[0].texts)):
+        for parts in zip_longest(*(strip.cell(row) for strip in strips), fillvalue=""):
+            yield _GAP.join(map(_Strip.padded, strips, parts)).rstrip()
+        if row == 0:
+            yield _GAP.join("-" * strip.width for strip in strips)
+
+
+def _total_width(strips: Sequence[_Strip]) -> int:
+    return sum(strip.width + len(_GAP) for strip in strips) - len(_GAP)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)

@@ -1,0 +1,1 @@
+"""Results for people to read: cells, sentences, charts and the HTML report."""

@@ -1,0 +1,76 @@
+"""A result's values as text, the same in every kind of table."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from duckdb import DuckDBPyRelation
+from duckdb.sqltypes import DuckDBPyType
+
+_NULL = "NULL"
+_DECIMALS = 4
+_FLOATS = ("float", "double")
+
+
+def is_numeric(type_: DuckDBPyType) -> bool:
+    return type_.id in (*_FLOATS, "decimal", "bignum") or type_.id.endswith(("int", "integer"))
+
+
+def first_rows(result: DuckDBPyRelation, most: int | None) -> tuple[DuckDBPyRelation, int]:
+    """The first rows and the number of all rows, from one run of the query."""
+    if result.type != "MATERIALIZED_RELATION":
+        result = result.materialize()
+    return (result if most is None else result.limit(most)), len(result)
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    texts: list[str]
+    is_numeric: bool
+
+
+@dataclass(frozen=True)
+class Cells:
+    columns: list[Column]
+    total: int  # rows in the result, shown or not
+
+    @staticmethod
+    def of(result: DuckDBPyRelation, most: int | None = None) -> "Cells":
+        result, total = first_rows(result, most)
+        # DuckDB spells every other type best, and needs no Python library for it.
+        values = (
+            f"#{position}" if type_.id in _FLOATS else f"coalesce(#{position}::VARCHAR, '{_NULL}')"
+            for position, type_ in enumerate(result.types, 1)
+        )
+        rows = result.project(", ".join(values)).fetchall()
+        columns = []
+        for position, (name, type_) in enumerate(zip(result.columns, result.types, strict=True)):
+            cells = [row[position] for row in rows]
+            texts = _float_texts(cells) if type_.id in _FLOATS else cells
+            columns.append(Column(name, texts, is_numeric(type_)))
+        return Cells(columns, total)
+
+    @property
+    def shown(self) -> int:
+        return len(self.columns[0].texts)
+
+    def rows(self) -> Iterator[tuple[str, ...]]:
+        return zip(*(column.texts for column in self.columns), strict=True)
+
+
+def _float_texts(values: Sequence[float | None]) -> list[str]:
+    """With the decimals that the column needs, up to four. Nothing small is rounded to zero.
+
+    >>> _float_texts([1.5, 12.25, None]), _float_texts([1 / 3, 2e-9, math.inf])
+    (['1.50', '12.25', 'NULL'], ['0.3333', '2.00e-09', 'inf'])
+    """
+    finite = [value for value in values if value is not None and math.isfinite(value)]
+    exact = (d for d in range(1, _DECIMALS) if all(round(value, d) == value for value in finite))
+    decimals = next(exact, _DECIMALS)
+
+    def text(value: float) -> str:
+        is_extreme = 0 < abs(value) < 1e-3 or abs(value) >= 1e15
+        return f"{value:.2e}" if is_extreme else f"{value:.{decimals}f}"
+
+    return [_NULL if value is None else text(value) for value in values]
