@@ -1,14 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# Spark is a large download, and no use without Java.
-SPARK := $(if $(shell java -version >/dev/null 2>&1 && echo yes),spark)
+# Spark is a large download, and no use without Java 17 or later.
+SPARK := $(if $(shell java -version 2>&1 | grep -E 'version "(1[7-9]|[2-9][0-9])'),spark)
+# BI tools often bring an older DuckDB, so the tests open our files with these too.
+OLD_CLIENTS := .venv/clients/duckdb-1.4 .venv/clients/duckdb-1.5
 
-.PHONY: demo test lint generate fuzz bench
+.PHONY: demo test lint generate fuzz bench old-clients
 
 demo: .venv/.core
 	$(BIN)/duckconfirm query examples/smoking_and_death.sql
 
-test: .venv/.test $(addprefix .venv/.,$(SPARK))
+test: .venv/.test $(addprefix .venv/.,$(SPARK)) old-clients
+	@$(if $(SPARK),,echo "No Java 17 or later: the Spark tests will be skipped.")
 	$(BIN)/pytest -n 2 --dist loadgroup
 
 lint: .venv/.test .venv/.lint
@@ -35,3 +38,9 @@ bench: .venv/.bench $(addprefix .venv/.,$(SPARK))
 .venv/.test .venv/.lint .venv/.bench .venv/.spark: .venv/.%: .venv/.core
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@
+
+old-clients: $(OLD_CLIENTS)
+
+$(OLD_CLIENTS): .venv/clients/duckdb-%: | .venv/.core
+	@$(BIN)/pip install --quiet --no-deps --only-binary :all: --target $@ 'duckdb==$*.*' || \
+		echo "Found no DuckDB $* wheel for this Python: the tests with that client will be skipped."

@@ -17,21 +17,30 @@ def confirm_macro() -> Macro:
         Side(name, (Variable(_column(f"v{var}"), var, may_be_indicator=True),), is_list=False)
         for var, name in enumerate("xy")
     )
-    return _macro(
+    columns = {"v0": "x_column", "v1": "y_column"}
+    return Macro(
         "confirm",
         "Do x and y go together? CONFIRM(x, y) over the rows of a table, as a table.",
-        Plan(DUCKDB, _SOURCE, x, y),
-        {"v0": "x", "v1": "y"},
+        {("table_name", *columns.values()): _body(Plan(DUCKDB, _SOURCE, x, y), columns)},
+        is_table=True,
     )
 
 
 def confirm_pairs_macro() -> Macro:
     x, y = (Side(name, (Variable(_column("v0"), 0),), is_list=False) for name in "xy")
-    return _macro(
+    columns = {"unit0": "unit_column", "v0": "event_column"}
+    pairs = _body(Plan(DUCKDB, _SOURCE, x, y, unit=(_column("unit0"),)), columns)
+    # One fixed query cannot list the pairs never seen together only when asked, so 0 is refused.
+    refusal = DUCKDB.fail(
+        "min_count of confirm_pairs takes a whole number, 1 or more, but was given {}.",
+        "coalesce(CAST(min_count AS STRING), 'NULL')",
+    )
+    least = f"CASE WHEN min_count >= 1 AND min_count % 1 = 0 THEN min_count ELSE {refusal} END"
+    return Macro(
         "confirm_pairs",
         "Which events go together? CONFIRM(event, event, per := unit), as a table.",
-        Plan(DUCKDB, _SOURCE, x, y, unit=(_column("unit0"),)),
-        {"unit0": "unit", "v0": "event"},
+        {("table_name", *columns.values(), "min_count := 1"): f"{pairs} WHERE n11 >= {least}"},
+        is_table=True,
     )
 
 
@@ -42,17 +51,19 @@ def _column(name: str) -> Column:
     return Column(name, name, "", Kind.UNKNOWN)
 
 
-def _macro(name: str, description: str, plan: Plan, arguments: dict[str, str]) -> Macro:
+def _body(plan: Plan, parameters: dict[str, str]) -> str:
+    """The plan's query, given the parameter that supplies each of its columns.
+
+    A parameter replaces every column of its name in the body, so none may be named x or value.
+    """
     steps, result = Steps(DUCKDB), Confirm(plan, Formulas(BUILT_IN, DUCKDB), ())
     query = steps.query(final_select(steps, result.count(steps), result, []))
-    # A parameter replaces every column of its name in the body, so ours have unusual names.
-    parameters = {column: f"{word}_column" for column, word in arguments.items()}
     columns = ", ".join(
         f"{_not_a_string(parameter)} AS {column}" for column, parameter in parameters.items()
     )
+    # The source comes first, or a step would hide a table of the user's with the same name.
     source = f"SELECT {columns} FROM query_table(table_name)"
-    body = f"WITH {_SOURCE} AS ({source})\nSELECT * FROM (\n{query}\n)"
-    return Macro(name, description, {("table_name", *parameters.values()): body}, is_table=True)
+    return f"WITH {_SOURCE} AS ({source})\nSELECT * FROM (\n{query}\n)"
 
 
 def _not_a_string(parameter: str) -> str:

@@ -15,6 +15,8 @@ from duckconfirm.errors import Error
 
 # DuckDB 2.0 would otherwise write a new file in a format that 1.4 and 1.5 cannot open.
 _OLDEST_STORAGE = "v1.4.0"
+# How DuckDB says that a file is held: by another process, by this one, and on Windows.
+_IN_USE = ("Could not set lock", "already attached", "used by another process")
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Installation:
 
 def install(path: str | os.PathLike[str]) -> Installation:
     """Store the closed-form functions and the table macros in the file, or upgrade them."""
-    path = Path(path)
+    path = Path(path).expanduser()
     if path.exists():
         with _transaction(path) as con:
             return _replace_macros(con)
@@ -42,9 +44,10 @@ def install(path: str | os.PathLike[str]) -> Installation:
 
 def uninstall(path: str | os.PathLike[str]) -> list[str]:
     """Remove our macros from the file, and return their names. Views need none of them."""
-    if not Path(path).exists():
+    path = Path(path).expanduser()
+    if not path.exists():
         raise Error(f"There is no database at {path}. Check the path.")
-    with _transaction(Path(path)) as con:
+    with _transaction(path) as con:
         return sorted({name for name, _ in _drop_ours(con)})
 
 
@@ -77,20 +80,24 @@ def _drop_ours(con: duckdb.DuckDBPyConnection) -> set[Name]:
 @contextmanager
 def _transaction(path: Path, storage: str | None = None) -> Iterator[duckdb.DuckDBPyConnection]:
     options = f", STORAGE_VERSION {DUCKDB.text(storage)}" if storage else ""
+    location = DUCKDB.text(str(path.absolute()))
     with duckdb.connect() as con:
         try:
-            con.execute(
-                f"ATTACH {DUCKDB.text(str(path.absolute()))} AS target (TYPE duckdb{options}); USE target"
-            )
+            con.execute(f"ATTACH {location} AS target (TYPE duckdb{options}); USE target")
         except duckdb.Error as error:
-            cause = str(error).splitlines()[0]
-            if "lock" in cause or "already attached" in cause:
-                raise Error(
-                    f"{path} is in use. Close the BI tool, shell or connection that has it open, "
-                    "even read-only, and try again."
-                ) from None
-            raise Error(f"Cannot open {path} for writing: {cause}") from None
+            raise Error(_why_not_opened(path, str(error).splitlines()[0])) from None
         con.begin()
         yield con
         con.commit()
         con.execute("CHECKPOINT")
+
+
+def _why_not_opened(path: Path, cause: str) -> str:
+    if path.is_dir() or "not a valid DuckDB database" in cause:
+        return f"{path} is not a DuckDB database. Name a .duckdb file, or a new one to create."
+    if any(words in cause for words in _IN_USE):
+        return (
+            f"{path} is in use. Close the BI tool, shell or connection that has it open, "
+            "even read-only, and try again."
+        )
+    return f"Cannot open {path} for writing: {cause}"

@@ -1,0 +1,133 @@
+"""`FROM confirm(...)` and `FROM confirm_pairs(...)` give other clients the rows of CONFIRM."""
+
+import shutil
+
+import duckdb
+import pytest
+
+import duckconfirm
+from tests.bi.clients import answers_of, assert_same_rows, our_answer
+from tests.support.data import EXAMPLE_DATA
+
+pytestmark = pytest.mark.xdist_group("bi")
+
+NHEFS = EXAMPLE_DATA / "nhefs.csv"
+TYPED = {
+    "flag": "i % 3 = 0",
+    "bit": "i % 5 // 3",
+    "real_bit": "CAST(i % 5 // 3 AS DOUBLE)",
+    "zero": "0",
+    "code": "1 + i % 5 // 3",
+    "word": "['a', 'b', 'B ', NULL][1 + i % 7 % 4]",
+    "digit": "CAST(i % 5 // 3 AS VARCHAR)",
+    "day": "DATE '2024-01-01' + CAST(i % 7 % 3 AS INTEGER)",
+    "size": "CAST(['small', 'large', '1'][1 + i % 7 % 3] AS ENUM('small', 'large', '1', 'unused'))",
+}
+OUR_NAMES = ["x", "y", "value", "var", "id", "k", "n11", "v0", "v1", "unit0", "rr", "min_count"]
+OUR_NAMES += ["table_name", "x_column", "y_column", "unit_column", "event_column"]
+TABLES = f"""
+CREATE TABLE typed AS SELECT i, i // 3 AS basket, i % 4 = 0 AS outcome,
+  {", ".join(f"{value} AS {name}" for name, value in TYPED.items())} FROM range(90) AS t(i);
+CREATE TABLE nothing AS FROM typed LIMIT 0;
+CREATE TABLE collated (basket INTEGER, word VARCHAR COLLATE NOCASE, outcome BOOLEAN);
+INSERT INTO collated SELECT basket, ['a', 'A', 'b', 'c'][1 + i % 7 % 4], outcome FROM typed;
+CREATE TABLE records AS SELECT
+  {", ".join(f"i * i // {n + 2} % 3 AS {name}" for n, name in enumerate(OUR_NAMES))} FROM typed;
+"""
+
+
+def rows_case(table, x, y, before=""):
+    return (
+        f"{before} FROM confirm('{table}', {x}, {y})",
+        f"{before} SELECT CONFIRM({x}, {y}) FROM '{table}'",
+    )
+
+
+def pairs_case(table, unit, event, option="", before=""):
+    return (
+        f"{before} FROM confirm_pairs('{table}', {unit}, {event}{option})",
+        f"{before} SELECT CONFIRM({event}, {event}, per := {unit}{option}) FROM '{table}'",
+    )
+
+
+def without(columns, case):
+    return tuple(f"SELECT * EXCLUDE ({columns}) FROM ({query})" for query in case)
+
+
+CASES = {
+    # A macro shows a condition as `true`, where CONFIRM shows its text.
+    **{
+        f"rows of {c}": without("y", rows_case("typed", c, "outcome")) for c in TYPED if c != "flag"
+    },
+    **{f"pairs of {c}": pairs_case("typed", "basket", c) for c in ("bit", "word", "day", "size")},
+    "conditions": without("x, y", rows_case("typed", "flag", "word = 'a'")),
+    "text that starts and ends with a string": without(
+        "y", rows_case("typed", "'<' || word || '>'", "outcome")
+    ),
+    "many values on both sides": rows_case("typed", "word", "day"),
+    "collated rows": without("x, y, flags", rows_case("collated", "word", "outcome")),
+    "collated pairs": without("x, y, flags", pairs_case("collated", "basket", "word")),
+    "no rows": rows_case("nothing", "word", "day"),
+    "no rows, two conditions": without("x, y", rows_case("nothing", "flag", "outcome")),
+    "no units": pairs_case("nothing", "basket", "word"),
+    "file": rows_case(NHEFS, "education", "death"),
+    "cte": rows_case("kept", "sex", "death", "WITH kept AS (FROM people WHERE age > 50)"),
+    "cte of pairs": pairs_case("pairs", "user_id", "event", before="WITH pairs AS (FROM log)"),
+    "min_count": pairs_case("log", "user_id", "event", ", min_count := 20"),
+    "composite unit": (
+        "FROM confirm_pairs('log', (user_id, month(ts)), event)",
+        "SELECT CONFIRM(event, event, per := [user_id, month(ts)]) FROM log",
+    ),
+    **{
+        f"columns named {a} and {b}{kind}": case("records", a, b)
+        for a, b in zip(OUR_NAMES[::-2], OUR_NAMES[-2::-2] + OUR_NAMES[-5:-4], strict=True)
+        for kind, case in (("", rows_case), (" in pairs", pairs_case))
+    },
+}
+REFUSED = {
+    "FROM confirm('typed', 'word', outcome)": "'word' is a string, not a column",
+    "FROM confirm('typed', word, 'outcome')": "'outcome' is a string, not a column",
+    "FROM confirm_pairs('log', 'user_id', event)": "'user_id' is a string, not a column",
+    "FROM confirm_pairs('log', user_id, 'event')": "'event' is a string, not a column",
+    "FROM confirm_pairs('log', 'user_id', 'event')": "is a string, not a column",
+    "FROM confirm_pairs('log', user_id, event, min_count := 0)": "1 or more, but was given 0",
+    "FROM confirm_pairs('log', user_id, event, min_count := 2.5)": "but was given 2.5",
+    "FROM confirm_pairs('log', user_id, event, min_count := NULL)": "but was given NULL",
+    "FROM confirm('typed', wrod, outcome)": "wrod",
+}
+
+
+@pytest.fixture(scope="module")
+def with_tables(installed, tmp_path_factory):
+    path = shutil.copy(installed, tmp_path_factory.mktemp("table_macros"))
+    with duckdb.connect(path) as con:
+        con.execute(TABLES)
+    return path
+
+
+@pytest.fixture(scope="module")
+def expected(with_tables):
+    with duckconfirm.connect(with_tables, read_only=True) as con:
+        return {name: our_answer(con, query) for name, (_, query) in CASES.items()}
+
+
+@pytest.fixture(scope="module")
+def answers(client, with_tables):
+    queries = {name: query for name, (query, _) in CASES.items()} | {q: q for q in REFUSED}
+    return answers_of(client, with_tables, queries)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_table_macro_gives_the_rows_of_confirm(name, answers, expected):
+    assert expected[name] or name in ("no rows", "no units")
+    assert_same_rows(answers[name], expected[name])
+
+
+@pytest.mark.parametrize(("query", "message"), REFUSED.items())
+def test_a_bad_argument_is_an_error(query, message, answers):
+    assert message in answers[query]
+
+
+def test_our_connection_has_them_without_installing(ours):
+    for macro, query in (CASES["file"], CASES["min_count"]):
+        assert_same_rows(our_answer(ours, macro), our_answer(ours, query))
