@@ -4,21 +4,14 @@ from duckconfirm.errors import Error
 from duckconfirm.expansion.engine import Engine
 from duckconfirm.render.functions import Function
 from duckconfirm.syntax.calls import Call
-from duckconfirm.syntax.expressions import Item, has_word
+from duckconfirm.syntax.expressions import Item, assigned_name, has_word, is_star
 from duckconfirm.syntax.statement import Statement
-from duckconfirm.syntax.tokens import Span, key_at
+from duckconfirm.syntax.tokens import Span
 
 
 def inline(call: Call, function: Function, statement: Statement, engine: Engine) -> None:
-    arguments = [call.receiver, *call.arguments] if call.receiver else call.arguments
-    if key_at(call.brackets.items, 0) == "DISTINCT" or any(
-        n.key == "ORDER" for n in call.brackets.items
-    ):
-        raise Error(
-            f"`{statement.typed(call.nodes)}`: a measure takes no DISTINCT or ORDER BY. "
-            "To count units once, use CONFIRM with `per`."
-        )
-    values = [f"({statement.text(argument)})" for argument in _in_order(arguments, function)]
+    call.check_has_no_modifiers(statement)
+    values = [f"({statement.text(value)})" for value in _in_order(call.arguments, function)]
     suffix = f" {statement.text(call.suffix)}" if call.suffix else ""
     engine.provide(function.python_measures)
     if call.in_pivot and function.is_aggregate(len(values)):
@@ -30,11 +23,7 @@ def inline(call: Call, function: Function, statement: Statement, engine: Engine)
 
 def _in_order(arguments: list[Span], function: Function) -> list[Span]:
     """With any `name := value` in its place."""
-    named = {
-        argument[0].name: argument[3:]
-        for argument in arguments
-        if (key_at(argument, 1), key_at(argument, 2)) in ((":", "="), ("=", ">"))
-    }
+    named = {name: part[3:] for part in arguments if (name := assigned_name(part))}
     unnamed = arguments[: len(arguments) - len(named)]
     for names in function.signatures:
         if len(names) == len(arguments) and set(names[len(unnamed) :]) == named.keys():
@@ -47,10 +36,7 @@ def _in_order(arguments: list[Span], function: Function) -> list[Span]:
 
 def keep_name(nodes: Span, statement: Statement, engine: Engine) -> None:
     """Give a select item the column name that it had before its calls were written out."""
-    if (
-        Item.of(nodes, statement).alias is None
-        and not has_word(nodes, "COLUMNS")
-        and key_at(nodes, 0) != "*"
-    ):
+    names_itself = has_word(nodes, "COLUMNS") or is_star(nodes)
+    if not names_itself and Item.of(nodes, statement).alias is None:
         name = engine.dialect.identifier(engine.column_name(statement.typed(nodes)))
         statement.append(nodes, f" AS {name}")

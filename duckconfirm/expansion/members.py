@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from duckconfirm.errors import Error
 from duckconfirm.expansion.engine import Engine
 from duckconfirm.expansion.source import Source
-from duckconfirm.syntax.expressions import Identity, is_column, tested_value, unwrapped
+from duckconfirm.syntax.expressions import Identity, is_column, is_star, tested_value, unwrapped
 from duckconfirm.syntax.statement import Statement
 from duckconfirm.syntax.tokens import Span, key_at, spans_within, split
 
@@ -45,13 +45,23 @@ class ArgumentReader:
                 f"A list may hold {MAX_COLUMNS:,} columns, but this one has {len(members):,}. "
                 "Split it over several queries."
             )
-        return Argument(tuple(members), is_tuple or bool(_columns_calls(span)))
+        return Argument(tuple(members), is_tuple or bool(columns_calls(span)))
 
     def _members(self, span: Span) -> list[Member]:
-        calls = _columns_calls(span)
-        if not calls:
-            return [self._member(span, self._statement)]
         statement, dialect = self._statement, self._engine.dialect
+        if is_star(unwrapped(span)):
+            raise Error(
+                f"`{statement.typed(span)}` cannot be an argument. "
+                "For many columns, write COLUMNS(*) or a list such as [a, b]."
+            )
+        calls = columns_calls(span)
+        if not calls:
+            return [self._member(span, statement)]
+        if len({Identity.of(call, ()) for call in calls}) > 1:
+            raise Error(
+                f"`{statement.typed(span)}` has two different COLUMNS(...). "
+                "Give each its own expression in a list."
+            )
         inside = calls[0][1].items
         if any(node.key in ("REPLACE", "RENAME") for node in inside):
             raise Error(
@@ -87,11 +97,18 @@ class ArgumentReader:
         return self._stars[star]
 
 
-def _columns_calls(span: Span) -> list[Span]:
+def columns_calls(span: Span) -> list[Span]:
+    """Each `COLUMNS(...)` that repeats the expression. `f(*COLUMNS(...))` does not."""
     calls = [
         inner[position : position + 2]
         for inner in spans_within(span, subqueries=False)
         for position, node in enumerate(inner)
-        if node.key == "COLUMNS" and key_at(inner, position + 1) == "("
+        if node.key == "COLUMNS"
+        and key_at(inner, position + 1) == "("
+        and not _is_unpacked(inner, position)
     ]
     return sorted(calls, key=lambda call: call[0].start)
+
+
+def _is_unpacked(span: Span, position: int) -> bool:
+    return key_at(span, position - 1) == "*" and (position == 1 or span[position - 2].key == ",")

@@ -10,7 +10,7 @@ from duckconfirm.errors import Error
 from duckconfirm.expansion.engine import Engine
 from duckconfirm.syntax.expressions import is_constant, unwrapped
 from duckconfirm.syntax.request import Request, check_combination
-from duckconfirm.syntax.tokens import Span, split
+from duckconfirm.syntax.tokens import Kind, Span, nodes_within, split
 
 
 def _is_number(value: Any) -> bool:
@@ -95,4 +95,8 @@ def _parts(name: str, span: Span) -> list[Span]:
 
 def _refusal(request: Request, name: str) -> Error:
     typed = request.statement.typed(request.options[name])
-    return Error(f"`{name} := {typed}` will not do: `{name}` takes {_RULES[name][1]}.")
+    message = f"`{name} := {typed}` will not do: `{name}` takes {_RULES[name][1]}."
+    is_parameter = any(node.kind is Kind.PARAMETER for node in nodes_within(request.options[name]))
+    if is_parameter and request.statement.lacks_values:
+        message += " It shapes the query, so its value must be given along with the query."
+    return Error(message)

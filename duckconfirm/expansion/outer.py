@@ -5,23 +5,30 @@ from dataclasses import dataclass
 
 from duckconfirm.errors import Error
 from duckconfirm.expansion.engine import Engine
+from duckconfirm.expansion.grouping import Grouping
+from duckconfirm.expansion.members import columns_calls
 from duckconfirm.expansion.source import Source
 from duckconfirm.render.formulas import Formulas
 from duckconfirm.render.functions import Function
-from duckconfirm.syntax.expressions import Identity, Item, has_word, is_column, unwrapped
+from duckconfirm.syntax.expressions import Identity, Item, has_word, is_column, is_star, unwrapped
+from duckconfirm.syntax.mentions import Mentions, bare_names
 from duckconfirm.syntax.request import SPREADING_FUNCTIONS, Request
 from duckconfirm.syntax.selects import ORDERING
-from duckconfirm.syntax.tokens import Kind, Span, key_at, spans_within, split
+from duckconfirm.syntax.tokens import Node, Span, folded, key_at, nodes_within, spans_within, split
 
 _AFTER_COUNTING = ("HAVING", "WINDOW", "QUALIFY", *ORDERING)
-_ARITHMETIC = frozenset("+-*/%^|&:")
+# Words that can stand where a column or a function can.
+_KEYWORDS = frozenset(
+    {"TRUE", "FALSE", "NULL", "NOT", "AND", "OR", "IN", "BETWEEN", "LIKE", "ILIKE", "ALL", "ON"}
+    | {"CASE", "WHEN", "OVER", "PARTITION", "ORDER", "DISTINCT", "FROM", "INTERVAL", "AS"}
+    | {"CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "CURRENT_USER", "CURRENT_SCHEMA"}
+)
 
 
 @dataclass(frozen=True)
 class Key:
     name: str  # in the source and in our steps
     identity: Identity
-    length: int  # in nodes, as written
 
     @property
     def hidden_name(self) -> str:
@@ -30,37 +37,44 @@ class Key:
 
 class OuterSelect:
     def __init__(self, request: Request, source: Source, engine: Engine) -> None:
-        self._request, self._source, self._engine = request, source, engine
+        self._request, self._engine, self._tables = request, engine, source.tables
         self._statement, self._clauses = request.statement, request.select.clauses
-        self._tables = source.tables
-        self._items = [Item.of(nodes, request.statement) for nodes in request.select.items]
-        self._others = [item for item in self._items if list(item.nodes) != list(request.nodes)]
+        self._items = [
+            None if nodes[0] is request.nodes[0] else Item.of(nodes, request.statement)
+            for nodes in request.select.items
+        ]
+        self._others = [item for item in self._items if item]
+        self._aliases = {folded(item.alias): item for item in self._others if item.alias}
+        self._grouping = Grouping(request, self._items, source, engine)
         self._refuse_aggregates()
+        for item in self._others:
+            self._refuse_many_columns(item.expression)
         self.keys: list[Key] = []
-        for span in self._grouping():
+        for span in self._grouping.expressions():
+            self._refuse_many_columns(span)
             if self._key_of(span) is None:
                 name = source.add("key", request.statement.text(span))
-                self.keys.append(Key(name, Identity.of(span, self._tables), len(unwrapped(span))))
-        self._aliased = [i for i in self._others if i.alias and self._key_of(i.expression)]
-        filtered = {
-            node.name for span in spans_within(self._clauses.get("WHERE", [])) for node in span
-        }
+                self.keys.append(Key(name, Identity.of(span, self._tables)))
+        self._mentions = Mentions(self._statement, self._tables, [k.identity for k in self.keys])
+        filtered = {node.name for node in nodes_within(self._clauses.get("WHERE", []))}
         source.aliases += [
             request.statement.text(item.nodes)
-            for item in self._aliased
-            if str(item.alias).lower() in filtered
+            for alias, item in self._aliases.items()
+            if alias in filtered and self._key_of(item.expression)
         ]
 
     def around(self, result: str, columns: Collection[str], *, filtered: bool = False) -> str:
         """The SELECT over our result, which has the columns and each key's hidden name."""
-        items = [text for item in self._items for text in self._item(item, columns)]
+        self._refuse_lost_columns(columns)
+        spread = ", ".join(map(self._engine.dialect.identifier, columns))
+        items = ", ".join(self._item(item, columns) if item else spread for item in self._items)
         quantifier = self._with_keys(self._request.select.quantifier, columns)
         tail = "".join(
             f"\n{'WHERE' if name == 'HAVING' else name} {self.clause(name, columns)}"
             for name in self._clauses
             if name in _AFTER_COUNTING and not (filtered and name == "HAVING")
         )
-        selected = f"SELECT {quantifier + ' ' if quantifier else ''}{', '.join(items)}"
+        selected = " ".join(filter(None, ["SELECT", quantifier, items]))
         return f"{selected}\nFROM (\n{result}\n) AS duckconfirm_result{tail}"
 
     def clause(self, name: str, columns: Collection[str]) -> str:
@@ -69,156 +83,122 @@ class OuterSelect:
     @property
     def takes_top_rows(self) -> bool:
         """Whether it keeps the first few rows by result columns, and computes nothing else."""
-        clauses = self._clauses
-        limit, order = clauses.get("LIMIT", []), clauses.get("ORDER BY", [])
-        return (
-            len(limit) == 1
-            and limit[0].text.isdigit()
-            and bool(order)
-            and not {"OFFSET", "FETCH", "QUALIFY"} & clauses.keys()
-            and not self._request.select.quantifier
-            and all(self._key_of(item.expression) for item in self._others)
-            and all(part[0].name and part[0].key != "ALL" for part in split(order))
-            and not has_word(
-                [*order, *clauses.get("HAVING", [])], "OVER", "SELECT", "FROM", "COLUMNS"
-            )
+        limit, order, having = (self._clauses.get(n, []) for n in ("LIMIT", "ORDER BY", "HAVING"))
+        keeps_first_rows = len(limit) == 1 and limit[0].is_whole_number
+        drops_other_rows = self._request.select.quantifier or any(
+            name in self._clauses for name in ("OFFSET", "FETCH", "QUALIFY")
         )
-
-    def _grouping(self) -> Iterator[Span]:
-        entries = split(self._clauses.get("GROUP BY", []))
-        for entry in entries:
-            if (
-                (key_at(entry, 0) in ("ROLLUP", "CUBE", "GROUPING")
-                and len(entry) > 1)
-                or has_word(entry[1:][-1:], "ROLLUP", "CUBE")
-            ):
-                raise Error(
-                    f"{self._request.title} cannot go with `{self._statement.typed(entry)}`. "
-                    "Write a query for each grouping, and join them with UNION ALL BY NAME."
-                )
-            if len(entry) == 1 and entry[0].key in ("ALL", "*"):
-                yield from (i.expression for i in self._others if not has_word(i.nodes, "OVER"))
-            elif len(entry) == 1 and entry[0].key == "(" and not entry[0].is_subquery:
-                yield from map(self._resolved, split(entry[0].items))
-            else:
-                yield self._resolved(entry)
-
-    def _resolved(self, entry: Span) -> Span:
-        """The expression that a position or an alias stands for. A source column beats an alias."""
-        if len(entry) == 1 and entry[0].kind is Kind.LITERAL and entry[0].text.isdigit():
-            item = dict(enumerate(self._items, start=1)).get(int(entry[0].text))
-            if item not in self._others or item is None:
-                raise Error(
-                    f"GROUP BY {entry[0].text} names no key of the select list. Name the column instead."
-                )
-            return item.expression
-        for item in self._others:
-            if len(entry) == 1 and item.alias and item.alias.lower() == entry[0].name:
-                in_source = self._engine.binds(
-                    self._source.select_only([self._statement.text(entry)])
-                )
-                return entry if in_source else item.expression
-        return entry
+        if not keeps_first_rows or not order or drops_other_rows or self._request.may_be_correlated:
+            return False
+        orders_by_names = all(part[0].name and part[0].key != "ALL" for part in split(order))
+        reads_more = has_word([*order, *having], "OVER", "SELECT", "FROM", "COLUMNS", "#")
+        lists_only_keys = all(self._key_of(item.expression) for item in self._others)
+        return orders_by_names and lists_only_keys and not reads_more
 
     def _key_of(self, span: Span) -> Key | None:
         identity = Identity.of(span, self._tables)
         return next((key for key in self.keys if key.identity.matches(identity)), None)
 
-    def _item(self, item: Item, columns: Collection[str]) -> list[str]:
-        quoted, typed = self._engine.dialect.identifier, self._statement.typed(item.expression)
-        if item not in self._others:
-            return [quoted(column) for column in columns]
-        expression = unwrapped(item.expression)
-        key = self._key_of(expression)
+    def _item(self, item: Item, columns: Collection[str]) -> str:
+        typed, expression = self._statement.typed(item.expression), unwrapped(item.expression)
         name = item.alias or (
             expression[-1].text if is_column(expression) else self._engine.column_name(typed)
         )
-        if key is None and (expression[-1].key == "*" or key_at(expression, 0) in ("*", "COLUMNS")):
-            raise Error(
-                f"`{typed}` cannot stand beside {self._request.title}. Name the GROUP BY keys instead."
-            )
-        if name.lower() in columns:
+        if folded(name) in columns:
             raise Error(
                 f"{self._request.title} returns a column named {name}, so `{typed}` needs another "
                 f"name, as in `{typed} AS my_{name.lower()}`."
             )
-        is_source_column = is_column(expression) and self._statement.text(
-            expression
-        ).lower() not in (*columns, "true", "false", "null")
-        if (
-            key is None
-            and is_source_column
-            and expression[-1].name not in columns
-            and not expression[-1].key.startswith("CURRENT_")
-        ):
-            raise Error(
-                f"`{typed}` stands beside {self._request.title}, so it must be in GROUP BY too."
-            )
-        return [
-            f"{key.hidden_name if key else self._with_keys(item.expression, ())} AS {quoted(name)}"
-        ]
+        key = self._key_of(expression)
+        sql = key.hidden_name if key else self._with_keys(item.expression, ())
+        return f"{sql} AS {self._engine.dialect.identifier(name)}"
 
     def _with_keys(self, span: Span, preferred: Collection[str]) -> str:
         """The text, with each mention of a key replaced. A preferred name keeps its meaning."""
-        aliases = {item.alias.lower(): item for item in self._others if item.alias}
-        found: list[tuple[Span, str]] = []
-        for inner in spans_within(span, subqueries=False):
-            position = 0
-            while position < len(inner):
-                mention, key = self._mention_at(inner, position)
-                name = mention[0].name if len(mention) == 1 else None
-                if name in aliases and preferred:
-                    key = self._key_of(aliases[str(name)].expression)
-                is_new = not any(s[0].start <= mention[0].start < s[-1].end for s, _ in found)
-                if key and is_new and name not in preferred:
-                    found.append((mention, key.hidden_name))
-                position += len(mention)
+        found = [
+            (mention, self.keys[number].hidden_name)
+            for mention, number in self._mentions.within(span)
+            if not (preferred and self._names_result(mention, preferred))
+        ]
+        if preferred:
+            found += self._aliased_keys(span, [mention for mention, _ in found])
         return self._statement.text(span, replacing=sorted(found, key=lambda f: f[0][0].start))
 
-    def _mention_at(self, span: Span, start: int) -> tuple[Span, Key | None]:
-        """The longest key that starts here, or else just this node."""
-        longest = max((key.length for key in self.keys), default=0)
-        before = key_at(span, start - 1)
-        # Qualifiers can make a mention longer than the key as written.
-        for end in range(min(len(span), start + 3 * longest), start, -1):
-            mention, after = span[start:end], key_at(span, end)
-            is_atom = is_column(mention) or (len(mention) <= 2 and mention[-1].key == "(")
-            is_whole = (
-                before not in (".", ":") and after not in (".", "(") and mention[0].key != "("
+    def _names_result(self, span: Span, columns: Collection[str]) -> bool:
+        return len(span) == 1 and (span[0].name in columns or span[0].name in self._aliases)
+
+    def _aliased_keys(self, span: Span, taken: list[Span]) -> Iterator[tuple[Span, str]]:
+        keys = {
+            alias: key
+            for alias, item in self._aliases.items()
+            if (key := self._key_of(item.expression))
+        }
+        aliases = Mentions(self._statement, (), [Identity.of_column(alias) for alias in keys])
+        for mention, number in aliases.within(span):
+            if not any(_is_inside(mention[0], other) for other in taken):
+                yield mention, list(keys.values())[number].hidden_name
+
+    @property
+    def _spans_after_counting(self) -> list[Span]:
+        clauses = (self._clauses.get(name, []) for name in _AFTER_COUNTING if name != "WINDOW")
+        return [*(item.expression for item in self._others), *clauses]
+
+    def _refuse_lost_columns(self, columns: Collection[str]) -> None:
+        """Explain a source column or a measure that is named where only the result is left."""
+        if self._request.may_be_correlated:
+            return
+        for span in self._spans_after_counting:
+            if has_word(span, "LAMBDA", "FOR"):  # these bring names of their own
+                continue
+            keys = [mention for mention, _ in self._mentions.within(span)]
+            for node in bare_names(span):
+                is_known = self._names_result([node], columns) or node.key in _KEYWORDS
+                if not is_known and not any(_is_inside(node, key) for key in keys):
+                    self._refuse_lost_column(node)
+
+    def _refuse_lost_column(self, node: Node) -> None:
+        typed, title = self._statement.typed([node]), self._request.title
+        if self._grouping.is_in_source([node]):
+            raise Error(
+                f"`{typed}` is not a result column of {title}, so it must be in GROUP BY. "
+                "To choose the rows that are counted, use WHERE."
             )
-            if is_whole and (is_atom or not {before, after} & _ARITHMETIC):
-                if mention[0].kind is not Kind.LITERAL or len(mention) > 1:
-                    if key := self._key_of(mention):
-                        return mention, key
-        return span[start : start + 1], None
+        if node.name in self._engine.catalogue.functions:
+            raise Error(f"{title} has no column {typed} yet. Add `measures := ['{node.name}']`.")
+
+    def _refuse_many_columns(self, span: Span) -> None:
+        if is_star(unwrapped(span)) or columns_calls(span):
+            raise Error(
+                f"`{self._statement.typed(span)}` cannot stand beside {self._request.title}. "
+                "Name each GROUP BY key instead."
+            )
 
     def _refuse_aggregates(self) -> None:
-        spans = [item.nodes for item in self._others]
-        spans += [self._clauses.get(name, []) for name in _AFTER_COUNTING]
-        for inner in (inner for span in spans for inner in spans_within(span, subqueries=False)):
-            for position, node in enumerate(inner):
-                if (
-                    not node.name
-                    or key_at(inner, position + 1) != "("
-                    or node.key in ("IN", "AND", "OR", "NOT", "OVER")
-                ):
-                    continue
-                is_window = "OVER" in (key_at(inner, position + 2), key_at(inner, position + 4))
-                if not is_window and self._is_aggregate(
-                    node.name, len(split(inner[position + 1].items))
-                ):
-                    raise Error(
-                        f"`{self._statement.typed(inner[position : position + 2])}` cannot share a "
-                        f"SELECT with {self._request.title}, which is the only aggregate allowed there. "
-                        "Use its result columns, such as n11, add `measures := [...]`, or join a second query."
-                    )
+        for call in (call for span in self._spans_after_counting for call in _plain_calls(span)):
+            if self._is_aggregate(str(call[0].name), len(split(call[1].items))):
+                raise Error(
+                    f"`{self._statement.typed(call)}` cannot share a SELECT with "
+                    f"{self._request.title}, which is the only aggregate allowed there. Use its "
+                    "result columns, such as n11, add `measures := [...]`, or join a second query."
+                )
 
     def _is_aggregate(self, name: str, argument_count: int) -> bool:
         engine = self._engine
-        if name in SPREADING_FUNCTIONS:
-            return True
         if name in engine.catalogue.functions:
-            return Function.named(name, Formulas(engine.catalogue, engine.dialect)).is_aggregate(
-                argument_count
-            )
-        return name in engine.aggregate_names()
+            function = Function.named(name, Formulas(engine.catalogue, engine.dialect))
+            return function.is_aggregate(argument_count)
+        return name in SPREADING_FUNCTIONS or name in engine.aggregate_names()
+
+
+def _plain_calls(span: Span) -> Iterator[Span]:
+    """The function calls that have no OVER, outside subqueries."""
+    for inner in spans_within(span, subqueries=False):
+        for position, node in enumerate(inner):
+            is_call = node.name and node.key not in _KEYWORDS and key_at(inner, position + 1) == "("
+            end = position + (4 if key_at(inner, position + 2) == "FILTER" else 2)
+            if is_call and key_at(inner, end) != "OVER":
+                yield inner[position : position + 2]
+
+
+def _is_inside(node: Node, span: Span) -> bool:
+    return span[0].start <= node.start < span[-1].end

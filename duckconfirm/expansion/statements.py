@@ -13,35 +13,42 @@ from duckconfirm.syntax.request import Request
 from duckconfirm.syntax.statement import Statement
 from duckconfirm.syntax.tokens import Span
 
+Edit = Call | Span | Request
+
 
 def expand_statement(statement: Statement, engine: Engine, names: Collection[str]) -> Counter[str]:
-    """Edit the statement, given which of our function names it calls. Returns the calls replaced."""
-    formulas = Formulas(engine.catalogue, engine.dialect)
+    """Edit the statement, given which of our names it calls. Returns the calls replaced."""
     calls = [call for call in find_calls(statement, names) if not _names_a_schema(call, engine)]
     requests = {call: request for call in calls if (request := Request.of(call, statement))}
-    written_out = [
-        call
-        for call in calls
-        if call not in requests and (call.suffix or call.in_pivot or not engine.has_macros)
-    ]
-    if not requests and not written_out:
-        return Counter()
-    statement.number_parameters()
-    # Each edit must come after those inside it, and after those in the CTEs that it reads.
-    edits: list[tuple[int, int, Call | Span | Request]] = []
-    edits += [(call.nodes[-1].end, 0, call) for call in written_out]
-    renamed = {item[0]: item for call in (*written_out, *requests) for item in call.items}
-    spreading = {item[0] for request in requests.values() for item in request.select.items}
-    edits += [(item[-1].end, 1, item) for first, item in renamed.items() if first not in spreading]
-    edits += [(request.select.nodes[-1].end, 2, request) for request in requests.values()]
-    for _, _, edit in sorted(edits, key=lambda edit: edit[:2]):
+    inlined = [call for call in calls if call not in requests and not _macro_serves(call, engine)]
+    if requests or inlined:
+        statement.number_parameters()
+    formulas = Formulas(engine.catalogue, engine.dialect)
+    for edit in _edits_in_order(inlined, requests):
         if isinstance(edit, Request):
             spread(edit, engine)
         elif isinstance(edit, Call):
             inline(edit, Function.named(edit.name, formulas), statement, engine)
         else:
             keep_name(edit, statement, engine)
-    return Counter(call.name for call in (*written_out, *requests))
+    return Counter(call.name for call in (*inlined, *requests))
+
+
+def _macro_serves(call: Call, engine: Engine) -> bool:
+    return engine.has_macros and not call.suffix and not call.in_pivot
+
+
+def _edits_in_order(inlined: list[Call], requests: dict[Call, Request]) -> list[Edit]:
+    """The calls to write out, the select items to name, and the SELECTs to expand.
+
+    Each must come after those inside it, and after those in the CTEs that it reads.
+    """
+    items = {item[0]: item for call in (*inlined, *requests) for item in call.items}
+    named_by_spread = {item[0] for request in requests.values() for item in request.select.items}
+    ends: list[tuple[int, Edit]] = [(call.nodes[-1].end, call) for call in inlined]
+    ends += [(item[-1].end, item) for first, item in items.items() if first not in named_by_spread]
+    ends += [(request.select.nodes[-1].end, request) for request in requests.values()]
+    return [edit for _, edit in sorted(ends, key=lambda end: end[0])]  # ties keep the order above
 
 
 def _names_a_schema(call: Call, engine: Engine) -> bool:

@@ -2,18 +2,14 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import takewhile
 
-from duckconfirm.syntax.expressions import has_word
-from duckconfirm.syntax.selects import Cte, Select, ctes_in, selects_in
+from duckconfirm.errors import Error
+from duckconfirm.syntax.expressions import has_word, precedes_expression
+from duckconfirm.syntax.selects import Cte, Select, changed_table, ctes_in, selects_in
 from duckconfirm.syntax.statement import Statement
-from duckconfirm.syntax.tokens import Kind, Node, Span, key_at, spans_within, split
-
-# After any other word, `name(...)` is a table, an alias or a definition.
-_BEFORE_EXPRESSION = frozenset(
-    ["SELECT", "DISTINCT", "ALL", "WHERE", "HAVING", "QUALIFY", "BY", "AND", "OR", "NOT", "CASE", "WHEN", "THEN", "ELSE", "ON", "USING", "IN", "BETWEEN", "LIKE", "ILIKE", "TO", "RETURNING", "LIMIT", "OFFSET", "DEFAULT", "FOR", "IF"]
-)
+from duckconfirm.syntax.tokens import Kind, Node, Span, key_at, split
 
 Scope = tuple[tuple[Cte, ...], ...]  # the visible CTEs of each WITH clause, outermost first
 
@@ -28,28 +24,32 @@ class Call:
     scope: Scope
     items: tuple[Span, ...]  # the select items that it is part of, outermost first
     in_pivot: bool
-    depth: int  # of brackets
-    select: Select | None = None  # set if the call is a whole select item, without an alias
+    outer_tables: tuple[Span, ...]  # the parts of enclosing FROM clauses that it may refer to
+    select: Select | None  # set if the call is a whole select item, without an alias
 
     @property
     def arguments(self) -> list[Span]:
-        return split(self.brackets.items)
+        """With the receiver first."""
+        return [self.receiver] * bool(self.receiver) + split(self.brackets.items)
+
+    def check_has_no_modifiers(self, statement: Statement) -> None:
+        """Refuse what only the engine's own aggregates take."""
+        keys = [node.key for node in self.brackets.items]
+        if key_at(self.brackets.items, 0) in ("DISTINCT", "ALL") or "ORDER" in keys:
+            raise Error(
+                f"`{statement.typed(self.nodes)}` takes no DISTINCT or ORDER BY. "
+                "To count each unit once, use CONFIRM with `per := unit`."
+            )
 
 
 def names_called(statement: Statement) -> Counter[str]:
-    """Every name that is followed by parentheses, whatever its role."""
-    return Counter(
-        node.name
-        for span in spans_within(statement.nodes)
-        for position, node in enumerate(span)
-        if node.name and key_at(span, position + 1) == "("
-    )
+    return statement.names_called
 
 
 def defined_function(statement: Statement) -> str | None:
     """The name of the macro that the statement creates or drops."""
     is_drop = statement.verb == "DROP" and key_at(statement.nodes, 1) in ("MACRO", "FUNCTION")
-    if not is_drop and statement.creates not in ("MACRO", "FUNCTION"):
+    if not is_drop and not statement.creates_macro:
         return None
     before_brackets = takewhile(
         lambda node: node.key not in ("(", "CASCADE", "RESTRICT"), statement.nodes
@@ -66,10 +66,49 @@ def find_calls(statement: Statement, names: Collection[str]) -> list[Call]:
 
 @dataclass(frozen=True)
 class _Place:
+    """What surrounds the inside of a pair of brackets."""
+
     scope: Scope = ()
     items: tuple[Span, ...] = ()
     in_pivot: bool = False
-    depth: int = -1
+    outer_tables: tuple[Span, ...] = ()
+
+
+class _Level:
+    """The SELECTs and CTEs of one span, which give each pair of brackets in it a place."""
+
+    def __init__(self, span: Span, place: _Place) -> None:
+        self._place, self._withs = place, ctes_in(span)
+        selects = selects_in(span)
+        self.select_of = {node: select for select in selects for node in select.nodes}
+        self.item_of = {node: item for select in selects for item in select.items for node in item}
+        self.table_names = {cte.nodes[0] for ctes in self._withs for cte in ctes}
+        self.table_names |= {
+            part[0] for select in selects for part in split(select.clauses.get("FROM", []))
+        }
+        self._pivoted = _pivot_aggregates(span)
+        # The table of an UPDATE is no SELECT's, but subqueries can refer to it.
+        self._target = changed_table(span)
+
+    def inside(self, brackets: Node) -> _Place:
+        outer, item = self._place, self.item_of.get(brackets)
+        visible = (
+            tuple(cte for cte in ctes if cte.nodes[-1].end <= brackets.start)
+            for ctes in self._withs
+        )
+        select = self.select_of.get(brackets)
+        tables = (self._target, select.tables_seen_from(brackets) if select else ())
+        return _Place(
+            scope=(*outer.scope, *filter(None, visible)),
+            items=(*outer.items, item) if item else outer.items,
+            in_pivot=(outer.in_pivot or brackets in self._pivoted) and not brackets.is_subquery,
+            outer_tables=(*outer.outer_tables, *filter(None, tables)),
+        )
+
+    def select_listing(self, call: Span) -> Select | None:
+        """The SELECT that has just this as an item."""
+        is_item = list(self.item_of.get(call[0], ())) == list(call)
+        return self.select_of[call[0]] if is_item else None
 
 
 @dataclass(frozen=True)
@@ -77,35 +116,26 @@ class _Finder:
     statement: Statement
     names: Collection[str]
 
-    def within(self, span: Span, outer: _Place) -> Iterator[Call]:
-        withs, selects = ctes_in(span), selects_in(span)
-        tables = {cte.nodes[0] for ctes in withs for cte in ctes}
-        tables |= {part[0] for select in selects for part in split(select.clauses.get("FROM", []))}
-        items = [(select, item) for select in selects for item in select.items]
-        owners = {node: (select, item) for select, item in items for node in item}
-        pivoted = _pivot_aggregates(span)
+    def within(self, span: Span, place: _Place) -> Iterator[Call]:
+        if not any(node.kind is Kind.BRACKETS for node in span):
+            return
+        level = _Level(span, place)
         for position, node in enumerate(span):
             if node.kind is not Kind.BRACKETS:
                 continue
-            select, item = owners.get(node, (None, None))
-            visible = (tuple(c for c in ctes if c.nodes[-1].end <= node.start) for ctes in withs)
-            place = _Place(
-                (*outer.scope, *filter(None, visible)),
-                (*outer.items, item) if item else outer.items,
-                (outer.in_pivot or node in pivoted) and not node.is_subquery,
-                outer.depth + 1,
-            )
-            yield from self.within(node.items, place)
-            name = span[position - 1] if position and node.key == "(" else None
-            if name and name.name in self.names and name not in tables:
-                if call := self._call(span, position - 1, place):
-                    alone = item is not None and list(item) == [name, node]
-                    yield replace(call, select=select) if alone else call
+            inside = level.inside(node)
+            yield from self.within(node.items, inside)
+            if self._is_call(span, position - 1, level):
+                yield self._call(span, position - 1, level, place, inside)
 
-    def _call(self, span: Span, at: int, place: _Place) -> Call | None:
+    def _is_call(self, span: Span, at: int, level: _Level) -> bool:
+        if at < 0 or span[at + 1].key != "(" or span[at].name not in self.names:
+            return False
         start = _receiver_start(span, at)
-        if not self._expects_expression(span, start):
-            return None
+        return span[start] not in level.table_names and self._expects_expression(span, start)
+
+    def _call(self, span: Span, at: int, level: _Level, place: _Place, inside: _Place) -> Call:
+        start = _receiver_start(span, at)
         end = at + 2
         if key_at(span, end) == "FILTER" and key_at(span, end + 1) == "(":
             end += 2
@@ -117,10 +147,11 @@ class _Finder:
             brackets=span[at + 1],
             receiver=span[start : max(start, at - 1)],
             suffix=span[at + 2 : end],
-            scope=place.scope,
-            items=place.items,
-            in_pivot=place.in_pivot,
-            depth=place.depth,
+            scope=inside.scope,
+            items=inside.items,
+            in_pivot=inside.in_pivot,
+            outer_tables=place.outer_tables,
+            select=level.select_listing(span[at : at + 2]),
         )
 
     def _expects_expression(self, span: Span, position: int) -> bool:
@@ -128,12 +159,12 @@ class _Finder:
             return True
         before = span[position - 1]
         if before.key == "AS":
-            return span is self.statement.nodes and self.statement.creates in ("MACRO", "FUNCTION")
+            return span is self.statement.nodes and self.statement.creates_macro
         if before.key == "FROM":
             return key_at(span, position - 2) == "DISTINCT"
         if before.kind is Kind.BRACKETS:
             return key_at(span, position - 2) == "ON" and key_at(span, position - 3) == "DISTINCT"
-        return before.kind is Kind.SYMBOL or before.key in _BEFORE_EXPRESSION
+        return precedes_expression(before)
 
 
 def _receiver_start(span: Span, position: int) -> int:
@@ -141,8 +172,7 @@ def _receiver_start(span: Span, position: int) -> int:
     while position >= 2 and key_at(span, position - 1) == ".":
         position -= 2
         while position and span[position].kind is Kind.BRACKETS:
-            before = span[position - 1]
-            if before.kind is Kind.SYMBOL or before.key in _BEFORE_EXPRESSION:
+            if precedes_expression(span[position - 1]):
                 break
             position -= 1
     return position

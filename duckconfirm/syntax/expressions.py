@@ -1,14 +1,22 @@
 """What can be told about an expression from its tokens."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import cast
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
 from duckconfirm.syntax.statement import Statement
-from duckconfirm.syntax.tokens import Kind, Node, Span, key_at, nodes_within, split
+from duckconfirm.syntax.tokens import Kind, Node, Span, folded, key_at, nodes_within, split
+
+# After any other word comes a table, a type, an alias or a definition.
+_BEFORE_EXPRESSION = frozenset(
+    {"SELECT", "DISTINCT", "ALL", "WHERE", "HAVING", "QUALIFY", "BY", "LIMIT", "OFFSET"}
+    | {"AND", "OR", "NOT", "IN", "BETWEEN", "LIKE", "ILIKE", "GLOB", "TO", "ZONE"}
+    | {"CASE", "WHEN", "THEN", "ELSE", "ON", "USING", "RETURNING", "DEFAULT", "FOR", "IF"}
+)
 
 
 @dataclass(frozen=True)
@@ -31,11 +39,15 @@ class Item:
 
 
 def _tree(span: Span, statement: Statement) -> exp.Expr | None:
-    try:
-        query = sqlglot.parse_one(f"SELECT {statement.typed(span)}", read=statement.dialect.name)
-    except (SqlglotError, RecursionError):
-        return None
-    return query.expressions[0] if query.expressions else None
+    return _parsed(statement.typed(span), statement)
+
+
+def _parsed(sql: str, statement: Statement) -> exp.Expr | None:
+    # Given a malformed call, sqlglot's builders of function nodes can raise anything.
+    with suppress(Exception):
+        tree: exp.Expr = sqlglot.parse_one(f"SELECT {sql}", read=statement.dialect.name)
+        return cast(exp.Expr, tree.expressions[0])
+    return None
 
 
 def unwrapped(span: Span) -> Span:
@@ -51,6 +63,24 @@ def is_column(span: Span) -> bool:
     """Whether it is a name, perhaps qualified."""
     names, dots = span[::2], span[1::2]
     return len(span) % 2 == 1 and all(n.name for n in names) and all(d.key == "." for d in dots)
+
+
+def is_star(span: Span) -> bool:
+    """Whether it is `*`, `t.*` or `*COLUMNS(...)`, with any EXCLUDE or the like."""
+    return any(
+        node.key == "*" and (position == 0 or key_at(span, position - 1) == ".")
+        for position, node in enumerate(span)
+    )
+
+
+def assigned_name(span: Span) -> str | None:
+    """The name in `name := value` or `name => value`."""
+    is_assignment = (key_at(span, 1), key_at(span, 2)) in ((":", "="), ("=", ">"))
+    return span[0].name if is_assignment else None
+
+
+def precedes_expression(node: Node) -> bool:
+    return node.kind is Kind.SYMBOL or node.key in _BEFORE_EXPRESSION
 
 
 def has_word(span: Span, *words: str) -> bool:
@@ -71,7 +101,7 @@ class Identity:
 
     @staticmethod
     def of_column(name: str) -> "Identity":
-        return Identity((f'"{name.lower()}',), ("",))
+        return Identity((f'"{folded(name)}',), ("",))
 
     def matches(self, other: "Identity") -> bool:
         """`item` is `s.item`, but `a.item` is not `b.item`."""
@@ -86,14 +116,27 @@ def _qualified_tokens(span: Span, tables: Collection[str | None]) -> list[tuple[
     qualifier, position = "", 0
     while position < len(span):
         node = span[position]
-        if node.name and node.name in tables and key_at(span, position + 1) == ".":
-            qualifier, position = node.name, position + 2
+        if length := qualifier_length(span, position, tables):
+            position += length
+            qualifier = span[position - 2].name or ""
             continue
         pairs.append((_spelling(node), qualifier))
         if node.kind is Kind.BRACKETS:
             pairs += [*_qualified_tokens(node.items, tables), (")", "")]
         qualifier, position = "", position + 1
     return pairs
+
+
+def qualifier_length(span: Span, start: int, tables: Collection[str | None]) -> int:
+    """How many nodes the `t.`, `schema.t.` or `database.schema.t.` that starts here takes."""
+    if key_at(span, start - 1) == ".":
+        return 0
+    for dot in (start + 1, start + 3, start + 5):
+        if key_at(span, dot) != "." or not span[dot - 1].name:
+            break
+        if span[dot - 1].name in tables:
+            return dot + 1 - start
+    return 0
 
 
 def _spelling(node: Node) -> str:
@@ -105,19 +148,37 @@ def _spelling(node: Node) -> str:
 def tested_value(condition: Span, statement: Statement) -> tuple[Span, Span] | None:
     """The expression and the constant, if the condition only tests the one for the other."""
     condition = unwrapped(condition)
-    keys = [node.key for node in condition]
+    sides = _sides_of_equality(condition)
+    if not sides or not isinstance(_tree(condition, statement), (exp.EQ, exp.NullSafeEQ, exp.In)):
+        return None
+    left, right = sides
+    if is_constant(right, statement):
+        return left, right
+    return (right, left) if is_constant(left, statement) else None
+
+
+def _sides_of_equality(span: Span) -> tuple[Span, Span] | None:
+    keys = [node.key for node in span]
     for operator in (["=", "="], ["="], ["IS", "NOT", "DISTINCT", "FROM"], ["IN"]):
         for start in range(1, len(keys) - len(operator)):
             if keys[start : start + len(operator)] == operator:
-                if not isinstance(_tree(condition, statement), (exp.EQ, exp.NullSafeEQ, exp.In)):
-                    return None
-                left, right = condition[:start], unwrapped(condition[start + len(operator) :])
-                if is_constant(right, statement):
-                    return left, right
-                return (right, left) if is_constant(left, statement) else None
+                return span[:start], unwrapped(span[start + len(operator) :])
     return None
 
 
 def is_constant(span: Span, statement: Statement) -> bool:
     tree = _tree(span, statement)
     return tree is not None and not tree.find(exp.Column, exp.Query, exp.Tuple, exp.Array)
+
+
+def is_subexpression(before: Span, part: Span, after: Span, statement: Statement) -> bool:
+    """Whether brackets around the part would change nothing: `a + b` is not one of `a + b * c`."""
+    head, middle, tail = (statement.typed(span) if span else "" for span in (before, part, after))
+    bare, bracketed = (
+        _parsed(f"[{head} {sql} {tail}]", statement) for sql in (middle, f"({middle})")
+    )
+    if bare is None or bracketed is None:
+        return False
+    for brackets in [*bare.find_all(exp.Paren), *bracketed.find_all(exp.Paren)]:
+        brackets.replace(brackets.this)
+    return bare == bracketed

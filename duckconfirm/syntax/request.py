@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from duckconfirm.errors import Error, suggest
 from duckconfirm.syntax.calls import Call, Scope
+from duckconfirm.syntax.expressions import assigned_name
 from duckconfirm.syntax.selects import Select
 from duckconfirm.syntax.statement import Statement
 from duckconfirm.syntax.tokens import Span, key_at
@@ -49,7 +50,11 @@ class Request:
     select: Select
     scope: Scope
     statement: Statement
-    may_be_correlated: bool
+    outer_tables: tuple[Span, ...]
+
+    @property
+    def may_be_correlated(self) -> bool:
+        return bool(self.outer_tables or self.statement.macro_parameters)
 
     @property
     def title(self) -> str:
@@ -62,8 +67,6 @@ class Request:
             return None
         title = call.name.upper()
         arguments, options = _arguments_and_options(call, statement)
-        if call.receiver:
-            arguments.insert(0, call.receiver)
         if call.name == "confirm" and not options and (call.select is None or len(arguments) > 2):
             return None
         if call.select is None:
@@ -71,10 +74,11 @@ class Request:
                 f"`{statement.typed(call.nodes)}` must stand alone in a select list, without an "
                 "alias, FILTER or OVER. Put it in a subquery and use its columns from there."
             )
+        call.check_has_no_modifiers(statement)
         expected = _ARGUMENTS[call.name]
         if len(arguments) != len(expected):
             raise Error(
-                f"`{statement.typed(call.nodes)}` has {len(arguments)} arguments. "
+                f"`{statement.typed(call.nodes)}` needs {len(expected)} arguments. "
                 f"Write {title}({', '.join(expected)}), then any options as `name := value`."
             )
         return Request(
@@ -85,7 +89,7 @@ class Request:
             call.select,
             call.scope,
             statement,
-            may_be_correlated=call.depth > 0,
+            call.outer_tables,
         )
 
 
@@ -104,9 +108,10 @@ def _arguments_and_options(call: Call, statement: Statement) -> tuple[list[Span]
     options: dict[str, Span] = {}
     known = _OPTIONS[call.name]
     for part in call.arguments:
-        name = part[0].name
-        if name is None or (key_at(part, 1), key_at(part, 2)) not in ((":", "="), ("=", ">")):
-            if options or (len(arguments) >= 2 and name in known and key_at(part, 1) == "="):
+        name = assigned_name(part)
+        if name is None:
+            is_extra = len(arguments) >= len(_ARGUMENTS[call.name])
+            if options or (is_extra and part[0].name in known and key_at(part, 1) == "="):
                 raise Error(f"Write the option `{statement.typed(part)}` as `name := value`.")
             arguments.append(part)
         elif name not in known:

@@ -1,8 +1,9 @@
 """The SELECTs and CTEs at one level of brackets, cut into their clauses."""
 
 from dataclasses import dataclass, field
+from pathlib import PurePath
 
-from duckconfirm.syntax.tokens import Node, Span, key_at, nodes_within, split
+from duckconfirm.syntax.tokens import Kind, Node, Span, folded, key_at, nodes_within, split
 
 _CLAUSES = (
     ("SELECT",),
@@ -20,6 +21,10 @@ _CLAUSES = (
 )
 _CLAUSE_WORDS = {words[0]: words for words in _CLAUSES}
 _SET_OPERATORS = ("UNION", "EXCEPT", "INTERSECT")
+_JOIN_KINDS = frozenset(
+    {"INNER", "LEFT", "RIGHT", "FULL", "OUTER", "CROSS", "NATURAL"}
+    | {"SEMI", "ANTI", "ASOF", "POSITIONAL"}
+)
 _ENDINGS = {("ON", "CONFLICT"), ("WITH", "DATA"), ("WITH", "NO")}
 # After the last SELECT of a set operation, these belong to the whole operation.
 ORDERING = ("ORDER BY", "LIMIT", "OFFSET", "FETCH")
@@ -41,6 +46,40 @@ class Select:
     @property
     def items(self) -> list[Span]:
         return split(self.clauses.get("SELECT", [])[len(self.quantifier) :])
+
+    def tables_seen_from(self, node: Node) -> Span:
+        """The FROM clause, or for a table within it, the tables before that one."""
+        tables = self.clauses.get("FROM", [])
+        if not tables or not tables[0].start <= node.start < tables[-1].end:
+            return tables
+        end = tables.index(node)
+        while end and key_at(tables, end) not in (",", "JOIN"):
+            end -= 1
+        while key_at(tables, end - 1) in _JOIN_KINDS:
+            end -= 1
+        return tables[:end]
+
+
+def changed_table(span: Span) -> Span:
+    """The table of an UPDATE, with its alias."""
+    keys = [node.key for node in span] if key_at(span, 0) in ("UPDATE", "WITH") else []
+    is_update = "UPDATE" in keys and "SET" in keys
+    return span[keys.index("UPDATE") + 1 : keys.index("SET")] if is_update else ()
+
+
+def table_names(tables: Span) -> set[str | None]:
+    """The names in a FROM clause that can qualify a column."""
+    names: set[str | None] = set()
+    for position, node in enumerate(tables):
+        before, after = key_at(tables, position - 1), key_at(tables, position + 1)
+        starts_table = position == 0 or before in (",", "JOIN")
+        if starts_table and node.key == "(" and not node.is_subquery:
+            names |= table_names(node.items)
+        elif starts_table and node.kind is Kind.LITERAL:  # 'data/sales.csv' is `sales`
+            names.add(folded(PurePath(node.text.strip("'")).name.split(".")[0]))
+        elif node.name and after != ".":
+            names.add(node.name)
+    return names
 
 
 def selects_in(span: Span) -> list[Select]:
@@ -116,7 +155,7 @@ def _definitions(span: Span, start: int, recursive: bool) -> list[Cte]:
     position = start + 1
     while key_at(span, position) in preamble:
         if span[position].key == "(" and key_at(span, position - 1) in ("AS", "MATERIALIZED"):
-            found.append(Cte(span[start].text.lower(), span[start : position + 1], recursive))
+            found.append(Cte(folded(span[start].text), span[start : position + 1], recursive))
             if key_at(span, position + 1) != ",":
                 break
             start = position = position + 2

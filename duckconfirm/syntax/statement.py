@@ -1,10 +1,22 @@
 """One statement of the user's, and the edits that we make to its text."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 
 from duckconfirm.dialects import Dialect
-from duckconfirm.syntax.tokens import Kind, Node, Span, key_at, nodes_within, read
+from duckconfirm.syntax.tokens import (
+    Kind,
+    Node,
+    Span,
+    folded,
+    key_at,
+    nodes_within,
+    read,
+    spans_within,
+    split,
+)
 
 _CREATE_MODIFIERS = ("OR", "REPLACE", "TEMP", "TEMPORARY", "GLOBAL", "LOCAL", "RECURSIVE")
 
@@ -13,6 +25,7 @@ class Statement:
     def __init__(self, script: str, nodes: Span, start: int, end: int, dialect: Dialect) -> None:
         self.script, self.nodes, self.dialect = script, nodes, dialect
         self.start, self.end = start, end
+        self.lacks_values = False  # for its parameters, as in PREPARE
         self._edits: list[tuple[int, int, str]] = []  # in order, and never overlapping
 
     @staticmethod
@@ -46,9 +59,34 @@ class Statement:
         return next((n.key for n in self.nodes[1:] if n.key not in _CREATE_MODIFIERS), "")
 
     @property
+    def creates_macro(self) -> bool:
+        return self.creates in ("MACRO", "FUNCTION")
+
+    @property
+    def macro_parameters(self) -> list[Node]:
+        """The parameter names of the macro that it creates, over all its overloads."""
+        lists = [
+            node
+            for position, node in enumerate(self.nodes)
+            if self.creates_macro and node.key == "(" and key_at(self.nodes, position + 1) == "AS"
+        ]
+        names = {part[0].name: part[0] for node in lists for part in split(node.items)}
+        return list(names.values())
+
+    @cached_property
+    def names_called(self) -> Counter[str]:
+        """Every name that is followed by parentheses, whatever its role."""
+        return Counter(
+            node.name
+            for span in spans_within(self.nodes)
+            for position, node in enumerate(span)
+            if key_at(span, position + 1) == "(" and node.name
+        )
+
+    @property
     def is_stored(self) -> bool:
         """Whether its SQL is kept to be run later, perhaps by a client without us."""
-        return self.creates in ("VIEW", "MACRO", "FUNCTION")
+        return self.creates == "VIEW" or self.creates_macro
 
     @property
     def is_temporary(self) -> bool:
@@ -96,8 +134,8 @@ class Statement:
         markers = (node for node in nodes_within(self.nodes) if node.kind is Kind.PARAMETER)
         highest, names = 0, {}
         for marker in sorted(markers, key=lambda node: node.start):
-            name = names[marker] = marker.text.lower() or str(highest + 1)
-            highest = max(highest, int(name)) if name.isdecimal() else highest
+            name = names[marker] = folded(marker.text) or str(highest + 1)
+            highest = max(highest, int(name)) if name.isascii() and name.isdigit() else highest
         return names
 
     def number_parameters(self) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
+from string import ascii_lowercase, ascii_uppercase
 
 import sqlglot
 from sqlglot.tokens import Token, Tokenizer, TokenType
@@ -13,6 +14,8 @@ from duckconfirm.errors import Error
 
 MAX_NESTING = 200
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
+_QUERY_WORDS = ("SELECT", "FROM", "WITH", "VALUES")
 
 
 class Kind(Enum):
@@ -38,11 +41,15 @@ class Node:
     @property
     def name(self) -> str | None:
         """What it names, in lower case, if it can be a name."""
-        return self.text.lower() if self.kind in (Kind.WORD, Kind.QUOTED_NAME) else None
+        return folded(self.text) if self.kind in (Kind.WORD, Kind.QUOTED_NAME) else None
 
     @property
     def is_subquery(self) -> bool:
-        return self.key == "(" and key_at(self.items, 0) in ("SELECT", "FROM", "WITH", "VALUES")
+        return self.key == "(" and key_at(self.items, 0) in _QUERY_WORDS
+
+    @property
+    def is_whole_number(self) -> bool:
+        return self.kind is Kind.LITERAL and self.text.isascii() and self.text.isdigit()
 
 
 Span = Sequence[Node]
@@ -50,6 +57,15 @@ Span = Sequence[Node]
 
 class Unreadable(Error):
     """Text with an open quote or bracket. The engine's parser can say where."""
+
+
+def folded(name: str) -> str:
+    """A name as the engine compares it. Only ASCII letters lose their case.
+
+    >>> folded("Été"), folded("ITEM")
+    ('Été', 'item')
+    """
+    return name.lower() if name.isascii() else name.translate(_ASCII_LOWER)
 
 
 def key_at(span: Span, position: int) -> str:
@@ -120,7 +136,7 @@ def _flat_nodes(text: str, dialect: Dialect) -> list[Node]:
 def _node(token: Token, typed: str) -> Node:
     start, end = token.start, token.end + 1
     if token.token_type == TokenType.VAR:
-        return Node(Kind.WORD, typed, start, end, typed.upper())
+        return Node(Kind.WORD, typed, start, end, typed.upper() if typed.isascii() else typed)
     if token.token_type == TokenType.IDENTIFIER:
         return Node(Kind.QUOTED_NAME, token.text, start, end)
     if typed == "?":
@@ -135,8 +151,8 @@ def _continues_parameter(previous: Node, node: Node, dialect: Dialect) -> bool:
     if previous.end != node.start or dialect.name != "duckdb":
         return False
     if previous.kind is Kind.PARAMETER:
-        return not previous.text and node.text.isdigit()
-    return previous.key == "$" and (node.kind is Kind.WORD or node.text.isdigit())
+        return not previous.text and node.is_whole_number
+    return previous.key == "$" and (node.kind is Kind.WORD or node.is_whole_number)
 
 
 @cache

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import wraps
 from typing import Any
 
@@ -16,6 +17,14 @@ from duckconfirm.engines.duckdb.runner import Measures, Runner
 from duckconfirm.engines.duckdb.session import Counting, Session
 from duckconfirm.errors import Error
 from duckconfirm.render.user_measures import name_taken, user_measure
+
+# The methods that can change which functions the user has.
+_AS_STATEMENTS = {
+    "create_function": "CREATE FUNCTION",
+    "remove_function": "DROP FUNCTION",
+    "commit": "COMMIT",
+    "rollback": "ROLLBACK",
+}
 
 
 class Connection:
@@ -53,15 +62,19 @@ class Connection:
     ) -> duckdb.DuckDBPyRelation:
         """`sql`, finding DataFrames among the given caller's variables."""
 
-        def run(text: Any, values: Any, session: Session | None) -> Any:
-            relation = caller(self.native.sql, text, alias=alias, params=values)
+        def run(text: Any, values: Any, session: Session | None) -> duckdb.DuckDBPyRelation:
+            relation: duckdb.DuckDBPyRelation = caller(
+                self.native.sql, text, alias=alias, params=values
+            )
             # A relation cannot keep our counts alive, nor turn a later error into ours.
             if relation is not None and session and (session.held or session.may_refuse):
                 return relation.materialize()
             return relation
 
-        relation: duckdb.DuckDBPyRelation = self._runner.run(caller, query, params, run)
-        return relation
+        runner = self._runner
+        if runner.may_be_ours(query):
+            return runner.run(caller, query, params, run)
+        return runner.pass_through(query, params, run)
 
     def execute(self, query: Any, parameters: Any = None) -> Connection:
         """Run a query, as DuckDB's `execute` does."""
@@ -88,11 +101,10 @@ class Connection:
     ) -> None:
         """Add a measure, with all the forms of a built-in one, to this connection and its cursors.
 
-        The definition is a SQL formula of n11, n10, n01 and n00, or a function of four NumPy arrays.
+        The definition is a SQL formula of n11, n10, n01 and n00, or a function of four arrays.
         """
         measure = user_measure(name, definition, description, self._runner.measures.catalogue)
-        known = "FROM duckdb_functions() WHERE lower(function_name) = $name AND function_type NOT LIKE 'table%'"
-        if self.native.sql(f"SELECT 1 {known}", params={"name": measure.name}).fetchall():
+        if self._runner.functions.exists(measure.name):
             raise name_taken(measure.name)
         catalogue = self._runner.measures.catalogue.plus(measure)
         try:
@@ -134,12 +146,13 @@ class Connection:
 
         @wraps(attribute)
         def delegate(*args: Any, **kwargs: Any) -> Any:
-            if name in ("create_function", "remove_function", "rollback"):
-                self._runner.functions.forget_users()
             try:
                 result = Caller.of_this_function()(attribute, *args, **kwargs)
             except duckdb.Error as error:
                 reraise(error, was_expanded=self._open_session is not None)
+            finally:
+                if name in _AS_STATEMENTS:
+                    self._runner.functions.note_having_run(_AS_STATEMENTS[name])
             return self if result is self.native else result
 
         return delegate
@@ -152,9 +165,20 @@ class Connection:
         self.native.close()
 
     def _execute(self, caller: Caller, query: Any, parameters: Any) -> Connection:
-        def run(text: Any, values: Any, session: Session | None) -> None:
-            caller(self.native.execute, text, values)
+        def run(text: Any, values: Any, session: Session | None) -> Any:
+            native = caller(self.native.execute, text, values)
             self._open_session = session
+            return native
 
-        self._runner.run(caller, query, parameters, run)
+        if not self._runner.may_be_ours(query):
+            self._runner.pass_through(query, parameters, run)
+            return self
+        self.native.execute("")  # drops an unread result, which would block our probes
+        try:
+            self._runner.run(caller, query, parameters, run)
+        except duckdb.Error:
+            # A failed execute() fails the open transaction, even if we refused before DuckDB could.
+            with suppress(duckdb.Error):
+                self.native.execute("SELECT duckconfirm_refused")
+            raise
         return self

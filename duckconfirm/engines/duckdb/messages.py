@@ -7,10 +7,9 @@ import duckdb
 
 from duckconfirm.errors import Error, refusal_in
 
-_UNDECODABLE = (
-    "The file is not UTF-8. Save it as UTF-8, or name its encoding: read_csv('file.csv', "
-    "encoding = 'utf-16'), or encoding = 'latin-1' for a Western European Windows file."
-)
+_QUOTED_QUERY = re.compile(r"\s*\nLINE \d+: .*", re.DOTALL)
+_OUR_CANDIDATES = re.compile(r'(, )?"duckconfirm_[\w.]+"(?(1)|(, )?)')
+_NO_CANDIDATES = re.compile(r"\nCandidate \w+: *$", re.MULTILINE)
 
 
 def reraise(error: duckdb.Error, *, was_expanded: bool) -> NoReturn:
@@ -20,7 +19,6 @@ def reraise(error: duckdb.Error, *, was_expanded: bool) -> NoReturn:
         raise refusal from None
     if not was_expanded:
         raise error
-    message = re.sub(r"\s*\nLINE \d+: .*", "", str(error), flags=re.DOTALL)
-    if "Invalid unicode" in message:
-        message = f"{_UNDECODABLE}\n\n{message}"
-    raise type(error)(message) from None
+    message, heading, candidates = _QUOTED_QUERY.sub("", str(error)).partition("\nCandidate ")
+    candidates = _NO_CANDIDATES.sub("", heading + _OUR_CANDIDATES.sub("", candidates))
+    raise type(error)(message + candidates) from None

@@ -1,7 +1,7 @@
 """Takes a script to DuckDB, expanding each statement that needs it just before it runs."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -9,6 +9,7 @@ import duckdb
 
 from duckconfirm.dialects import DUCKDB
 from duckconfirm.engines.duckdb.caller import Caller
+from duckconfirm.engines.duckdb.files import explain_file
 from duckconfirm.engines.duckdb.functions import Functions, all_names
 from duckconfirm.engines.duckdb.messages import reraise
 from duckconfirm.engines.duckdb.session import Counting, Session
@@ -16,8 +17,7 @@ from duckconfirm.expansion.parameters import by_name
 from duckconfirm.expansion.statements import expand_statement
 from duckconfirm.expansion.table_macros import TABLE_MACROS
 from duckconfirm.measures.catalogue import BUILT_IN, Catalogue
-from duckconfirm.render.functions import STRUCT_NAME
-from duckconfirm.syntax.calls import defined_function, names_called
+from duckconfirm.syntax.calls import defined_function
 from duckconfirm.syntax.request import SPREADING_FUNCTIONS
 from duckconfirm.syntax.statement import Statement
 from duckconfirm.syntax.tokens import Unreadable
@@ -28,9 +28,6 @@ Run = Callable[[Any, Any, Session | None], R]
 
 # A quick look that lets most SQL through without being tokenized.
 _MAYBE_CALLED = re.compile(r'\b(\w++)"?\s*+(?:\(|/\*|--)')
-_MAYBE_CHANGES_FUNCTIONS = re.compile(
-    r"\b(?:macro|function|attach|detach|use|import|search_path|schema|rollback|abort)\b"
-)
 _OTHER_NAMES = frozenset({*SPREADING_FUNCTIONS, *TABLE_MACROS, "duckdb_functions"})
 
 
@@ -41,6 +38,12 @@ class Measures:
     catalogue: Catalogue = BUILT_IN
 
 
+def text_of(query: Any) -> str:
+    """The SQL of a string or of a statement that DuckDB has parsed."""
+    text = query if isinstance(query, str) else getattr(query, "query", "")
+    return text if isinstance(text, str) else ""
+
+
 class Runner:
     def __init__(self, native: duckdb.DuckDBPyConnection, measures: Measures) -> None:
         self.native, self.measures, self.functions = native, measures, Functions(native)
@@ -48,46 +51,35 @@ class Runner:
         self.progress: float | None = None  # while the kernel works
 
     def may_be_ours(self, query: Any) -> bool:
-        text = getattr(query, "query", query)
-        if not isinstance(text, str):
-            return False
-        text, functions = text.lower(), self.measures.catalogue.functions
-        if any(name in functions or name in _OTHER_NAMES for name in _MAYBE_CALLED.findall(text)):
+        text, functions = text_of(query).lower(), self.measures.catalogue.functions
+        called = _MAYBE_CALLED.findall(text)
+        if not (functions.keys().isdisjoint(called) and _OTHER_NAMES.isdisjoint(called)):
             return True
-        return _MAYBE_CHANGES_FUNCTIONS.search(text) is not None
+        # DROP MACRO names a function without calling it.
+        return "drop" in text and ("macro" in text or "function" in text)
+
+    def pass_through(self, query: Any, params: Any, run: Run[R]) -> R:
+        """Run SQL that has none of our syntax, exactly as it was given."""
+        try:
+            return run(query, params, None)
+        finally:
+            self.functions.note_having_run(text_of(query))
 
     def run(self, caller: Caller, query: Any, params: Any, run: Run[R]) -> R:
         """As in DuckDB, parameters belong to the last statement."""
-        statements = (
-            self._statements(getattr(query, "query", query)) if self.may_be_ours(query) else []
-        )
-        if not statements:
-            return run(query, params, None)
+        statements = self._statements(text_of(query))
+        if not any(self.may_be_ours(_outline(statement)) for statement in statements):
+            return self.pass_through(query, params, run)
         for statement in statements[:-1]:
-            self._run_one(statement, caller, None, lambda *arguments: _finish(run(*arguments)))
+            _finish(self._run_one(statement, caller, None, run), self.native)
         return self._run_one(statements[-1], caller, params, run)
 
     def expand(self, caller: Caller, script: str, params: Any) -> str:
-        statements = self._statements(script)
+        statements = self._statements(script) if self.may_be_ours(script) else []
         for statement in statements:
-            self._expand(
-                statement, caller, params if statement is statements[-1] else None, is_plain=True
-            )
+            values = params if statement is statements[-1] else None
+            self._expand(statement, self._session(statement, caller, values, is_plain=True))
         return "".join(statement.sql for statement in statements) or script
-
-    def _run_one(self, statement: Statement, caller: Caller, params: Any, run: Run[R]) -> R:
-        try:
-            session = self._expand(statement, caller, params, is_plain=False)
-            if not statement.is_edited:
-                return _told_plainly(lambda: run(statement.sql, params, None), was_expanded=False)
-            values = None if statement.verb == "PREPARE" else session.parameters_of(statement.sql)
-            return _told_plainly(lambda: run(statement.sql, values, session), was_expanded=True)
-        finally:
-            self.progress = None
-            if _MAYBE_CHANGES_FUNCTIONS.search(
-                " ".join(n.key.lower() for n in statement.nodes[:5])
-            ):
-                self.functions.forget_users()
 
     def _statements(self, script: str) -> list[Statement]:
         self.native.extract_statements(script)  # reports a syntax error in the user's own words
@@ -96,66 +88,92 @@ class Runner:
         except Unreadable:
             return []
 
-    def _expand(
+    def _run_one(self, statement: Statement, caller: Caller, params: Any, run: Run[R]) -> R:
+        session = self._session(statement, caller, params, is_plain=False)
+        try:
+            self._provide_macros(statement, self._expand(statement, session), session)
+            try:
+                if not statement.is_edited:
+                    return run(statement.sql, params, None)
+                is_prepared = statement.verb == "PREPARE"
+                values = None if is_prepared else session.parameters_of(statement.sql)
+                return run(statement.sql, values, session)
+            except duckdb.Error as error:
+                _blame_file(error, statement, session)
+                reraise(error, was_expanded=statement.is_edited)
+        finally:
+            self.progress = None
+            self.functions.note_having_run(_outline(statement))
+
+    def _session(
         self, statement: Statement, caller: Caller, params: Any, *, is_plain: bool
     ) -> Session:
-        catalogue, called, own = (
-            self.measures.catalogue,
-            names_called(statement),
-            defined_function(statement),
-        )
-        ours = {
-            name for name in called if name in catalogue.functions or name in SPREADING_FUNCTIONS
-        }
-        ours = {name for name in ours - {own} if (name, False) not in self.functions.users}
-        is_unbound = is_plain or statement.verb == "PREPARE"
-        session = Session(
+        may_lack_values = is_plain or statement.verb == "PREPARE"
+        return Session(
             self.native,
             self.functions,
-            catalogue,
+            self.measures.catalogue,
             caller,
-            by_name(statement, params, may_be_missing=is_unbound) if ours else {},
+            by_name(statement, params, may_be_missing=may_lack_values)
+            if self._our_names_in(statement)
+            else {},
             runs_now=statement.runs_now and not is_plain,
             has_macros=not statement.is_stored and not is_plain,
             has_python=not is_plain and (not statement.is_stored or statement.is_temporary),
             counting=self.counting,
             report=lambda percentage: setattr(self, "progress", percentage),
         )
-        expanded = _told_plainly(
-            lambda: expand_statement(statement, session, ours), was_expanded=True
-        )
-        if not is_plain:
-            self._provide_macros(called - expanded, own, is_lasting=not session.has_python)
-        return session
+
+    def _our_names_in(self, statement: Statement) -> set[str]:
+        """The functions of ours that it may call. The user's own of the same name come first."""
+        functions, own = self.measures.catalogue.functions, defined_function(statement)
+        return {
+            name
+            for name in statement.names_called
+            if (name in functions or name in SPREADING_FUNCTIONS)
+            and name != own
+            and (name, False) not in self.functions.users
+        }
+
+    def _expand(self, statement: Statement, session: Session) -> Collection[str]:
+        """Edit the statement. Returns the names that it still calls."""
+        try:
+            replaced = expand_statement(statement, session, self._our_names_in(statement))
+        except duckdb.Error as error:
+            _blame_file(error, statement, session)
+            reraise(error, was_expanded=True)
+        return statement.names_called - replaced
 
     def _provide_macros(
-        self, called: Mapping[str, int], own: str | None, *, is_lasting: bool
+        self, statement: Statement, called: Collection[str], session: Session
     ) -> None:
-        catalogue = self.measures.catalogue
-        names = [
-            (name, False) for name in called if name in catalogue.functions or name == STRUCT_NAME
-        ]
-        names += [(name, True) for name in called if name in TABLE_MACROS]
-        if "duckdb_functions" in called:
-            names = all_names(catalogue)
+        catalogue, own = self.measures.catalogue, defined_function(statement)
+        ours = all_names(catalogue)
         # What is stored must not lean on a macro that will go with this connection.
-        unwanted = {own, *(name for name, _ in names if is_lasting and name in called)}
-        for name in (
-            unwanted & {name for name, _ in all_names(catalogue)} if unwanted != {None} else ()
-        ):
+        unwanted = {own} if session.has_python else {own, *called}
+        for name in {name for name, _ in ours if name in unwanted}:
             self.functions.withdraw(name)
-        if wanted := [name for name in names if name[0] not in unwanted]:
+        wants_all = "duckdb_functions" in called
+        wanted = [n for n in ours if (wants_all or n[0] in called) and n[0] not in unwanted]
+        if wanted:
             self.functions.provide(wanted, catalogue)
 
 
-def _finish(result: Any) -> None:
-    """A relation runs only when read, but a script's earlier statements must run now."""
+def _blame_file(error: duckdb.Error, statement: Statement, session: Session) -> None:
+    """Raise a better error if the cause is how a CSV file was read."""
+    if better := explain_file(error, statement, lambda query: session.relation(query).columns):
+        raise better from None
+
+
+def _outline(statement: Statement) -> str:
+    """Its first words and the names that it calls, which no string or comment can imitate."""
+    words = (node.key for node in statement.nodes[:6] if node.name)
+    return " ".join([*words, *(f"{name}()" for name in statement.names_called)])
+
+
+def _finish(result: Any, native: duckdb.DuckDBPyConnection) -> None:
+    """A query runs only as it is read, but a script's earlier statements must run now."""
     if isinstance(result, duckdb.DuckDBPyRelation):
         result.materialize()
-
-
-def _told_plainly(action: Callable[[], R], *, was_expanded: bool) -> R:
-    try:
-        return action()
-    except duckdb.Error as error:
-        reraise(error, was_expanded=was_expanded)
+    elif result is native:
+        native.complete()
