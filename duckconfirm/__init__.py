@@ -4,6 +4,10 @@
 [(3.0,)]
 """
 
+from typing import Any
+
+from duckconfirm.display.charts import plot
+from duckconfirm.display.sentences import explain
 from duckconfirm.engines.duckdb.api import connect, expand, register, sql, wrap
 from duckconfirm.engines.duckdb.connection import Connection
 from duckconfirm.engines.duckdb.install import install, uninstall
@@ -16,9 +20,19 @@ __all__ = [
     "__version__",
     "connect",
     "expand",
+    "explain",
     "install",
+    "load_ipython_extension",
+    "plot",
     "register",
     "sql",
     "uninstall",
     "wrap",
 ]
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """What `%load_ext duckconfirm` calls, to add the `%%confirm` cell magic."""
+    from duckconfirm.notebook import ConfirmMagics
+
+    shell.register_magics(ConfirmMagics)

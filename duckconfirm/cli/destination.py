@@ -10,8 +10,9 @@ from pathlib import Path
 
 from duckdb import DuckDBPyRelation
 
-from duckconfirm.cli import formats, table
-from duckconfirm.cli.terminal import printable
+from duckconfirm.cli import formats
+from duckconfirm.display import report
+from duckconfirm.display.printable import printable
 from duckconfirm.errors import Error
 
 _FORMAT_OF_ENDING = {
@@ -42,6 +43,8 @@ class Destination:
             raise Error(f"--format {format_name} contradicts the name {file}. Leave it out.")
         if file.exists() and not file.is_file():
             raise Error(f"{file} is not a regular file. Give -o the name of one, or leave it out.")
+        if implied == "html":
+            report.require_libraries()  # now, and not after a long query
         return Destination(implied, file.resolve())  # through a symbolic link, to its target
 
     @contextmanager
@@ -59,12 +62,9 @@ class Destination:
 
     def write(self, result: DuckDBPyRelation, query: str, draft: Path) -> None:
         if self.format == "html":
-            from duckconfirm.display.report import report
-
-            draft.write_text(report(result, query), encoding="utf-8")
-        elif self.format == "table":
-            screen = shutil.get_terminal_size().columns if self._is_terminal else None
-            formats.write_lines(table.lines(result, screen), draft)
+            draft.write_text(report.report(result, query), encoding="utf-8")
+        elif self.format == "table" and self._is_terminal:
+            formats.write_table(result, draft, shutil.get_terminal_size().columns)
         else:
             formats.WRITERS[self.format](result, draft)
 

@@ -7,10 +7,13 @@ from pathlib import Path
 
 from duckdb import DuckDBPyRelation
 
-from duckconfirm.cli.terminal import printable
 from duckconfirm.dialects import DUCKDB
+from duckconfirm.display import table
 from duckconfirm.display.cells import Cells, is_numeric
+from duckconfirm.display.printable import printable
+from duckconfirm.display.wording import rows_shown
 
+_SCREEN_ROWS = 100
 # A spreadsheet runs a cell that starts like this, unless it is just a negative number.
 _FORMULA = r"^[\t\r]|^\s*[-=+@]"
 _NEGATIVE_NUMBER = r"-[0-9]+(\.[0-9]+)?([eE][-+]?[0-9]+)?"
@@ -63,8 +66,23 @@ def write_json(result: DuckDBPyRelation, file: Path) -> None:
         data.write(b"\n]\n")
 
 
+def write_table(result: DuckDBPyRelation, file: Path, screen: int | None = None) -> None:
+    _write_lines(_table_lines(result, screen), file)
+
+
+def _table_lines(result: DuckDBPyRelation, screen: int | None) -> Iterator[str]:
+    if result.columns == ["explain_key", "explain_value"]:  # a plan is already laid out
+        for _, plan in result.fetchall():
+            yield from map(printable, plan.rstrip().split("\n"))
+        return
+    cells = Cells.of(result, _SCREEN_ROWS if screen else None)
+    yield from table.lines(cells, screen)
+    if cells.shown < cells.total:
+        yield f"\n{rows_shown(cells.shown, cells.total)} For all, use -o FILE or a pipe."
+
+
 def write_markdown(result: DuckDBPyRelation, file: Path) -> None:
-    write_lines(_markdown_lines(Cells.of(result)), file)
+    _write_lines(_markdown_lines(Cells.of(result)), file)
 
 
 def _markdown_lines(cells: Cells) -> Iterator[str]:
@@ -77,12 +95,13 @@ def _markdown_lines(cells: Cells) -> Iterator[str]:
     yield from map(line, cells.rows())
 
 
-def write_lines(lines: Iterable[str], file: Path) -> None:
+def _write_lines(lines: Iterable[str], file: Path) -> None:
     with file.open("w", encoding="utf-8", newline="\n") as text:
         text.writelines(f"{line}\n" for line in lines)
 
 
 WRITERS: dict[str, Callable[[DuckDBPyRelation, Path], None]] = {
+    "table": write_table,
     "csv": write_csv,
     "parquet": write_parquet,
     "json": write_json,

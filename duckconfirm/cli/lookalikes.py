@@ -5,6 +5,7 @@ import unicodedata
 from duckdb import DuckDBPyRelation
 
 from duckconfirm.dialects import DUCKDB
+from duckconfirm.display.cells import held
 from duckconfirm.measures.flags import LOOKALIKE_LABEL
 
 _MOST_NAMED = 10
@@ -16,8 +17,7 @@ def find(result: DuckDBPyRelation) -> tuple[DuckDBPyRelation, str | None]:
     types = dict(zip(result.columns, map(str, result.types), strict=True))
     if types.get("flags") != "VARCHAR":
         return result, None
-    if result.type != "MATERIALIZED_RELATION":
-        result = result.materialize()
+    result = held(result)
     flagged = result.filter(f"contains(flags, '{LOOKALIKE_LABEL.name}')")
     if not flagged.limit(1).fetchall():
         return result, None

@@ -38,8 +38,8 @@ class Script:
             text = data.decode("utf-8-sig")
         except UnicodeDecodeError:
             raise Error(f"{file or 'The SQL'} is not UTF-8. Save it as UTF-8.") from None
-        if not duckdb.extract_statements(text):
-            raise Error(f"{file or 'The SQL'} holds no statement.")
+        if not text.strip():
+            raise Error(f"{file or 'The SQL'} is empty.")
         return Script(text, file)
 
     def connect(self, database: Path | None, *, only_to_read: bool = False) -> Connection:

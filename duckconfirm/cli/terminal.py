@@ -1,20 +1,8 @@
 """Prints users' text so that it cannot steer the terminal."""
 
-import json
-import re
 import sys
 
-# C0 and C1 controls, line separators, and the marks that reverse the direction of text.
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-
-
-def printable(text: str, keep: str = "") -> str:
-    r"""The text with its control characters spelled as in JSON, so JSON stays valid.
-
-    >>> print(printable("red\x1b[31m\n"))
-    red\u001b[31m\n
-    """
-    return _CONTROL.sub(lambda c: c[0] if c[0] in keep else json.dumps(c[0])[1:-1], text)
+from duckconfirm.display.printable import printable
 
 
 def show(text: str) -> None:

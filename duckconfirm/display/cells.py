@@ -16,11 +16,9 @@ def is_numeric(type_: DuckDBPyType) -> bool:
     return type_.id in (*_FLOATS, "decimal", "bignum") or type_.id.endswith(("int", "integer"))
 
 
-def first_rows(result: DuckDBPyRelation, most: int | None) -> tuple[DuckDBPyRelation, int]:
-    """The first rows and the number of all rows, from one run of the query."""
-    if result.type != "MATERIALIZED_RELATION":
-        result = result.materialize()
-    return (result if most is None else result.limit(most)), len(result)
+def held(result: DuckDBPyRelation) -> DuckDBPyRelation:
+    """The rows in memory, where reading them again does not run their query again."""
+    return result if result.type == "MATERIALIZED_RELATION" else result.materialize()
 
 
 @dataclass(frozen=True)
@@ -37,19 +35,20 @@ class Cells:
 
     @staticmethod
     def of(result: DuckDBPyRelation, most: int | None = None) -> "Cells":
-        result, total = first_rows(result, most)
+        result = held(result)
+        first = result if most is None else result.limit(most)
         # DuckDB spells every other type best, and needs no Python library for it.
         values = (
             f"#{position}" if type_.id in _FLOATS else f"coalesce(#{position}::VARCHAR, '{_NULL}')"
             for position, type_ in enumerate(result.types, 1)
         )
-        rows = result.project(", ".join(values)).fetchall()
+        rows = first.project(", ".join(values)).fetchall()
         columns = []
         for position, (name, type_) in enumerate(zip(result.columns, result.types, strict=True)):
             cells = [row[position] for row in rows]
             texts = _float_texts(cells) if type_.id in _FLOATS else cells
             columns.append(Column(name, texts, is_numeric(type_)))
-        return Cells(columns, total)
+        return Cells(columns, len(result))
 
     @property
     def shown(self) -> int:

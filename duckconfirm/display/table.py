@@ -5,12 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile, zip_longest
 
-from duckdb import DuckDBPyRelation
-
-from duckconfirm.cli.terminal import printable
 from duckconfirm.display.cells import Cells, Column
+from duckconfirm.display.printable import printable
 
-_SCREEN_ROWS = 100
 _GAP = "  "
 # A column that is read with the one before it, and so stays in its panel if it can.
 _FOLLOWER = re.compile(r"n10|n01|n00|baseline_risk|.*_lower|.*_upper")
@@ -47,13 +44,8 @@ class _Strip:
         return padding + text if self.is_numeric else text + padding
 
 
-def lines(result: DuckDBPyRelation, screen: int | None) -> Iterator[str]:
+def lines(cells: Cells, screen: int | None) -> Iterator[str]:
     """For a screen of that width, or else with every row whole on one line."""
-    if result.columns == ["explain_key", "explain_value"]:  # a plan is already laid out
-        plans = "".join(plan for _, plan in result.fetchall())
-        yield from map(printable, plans.split("\n"))
-        return
-    cells = Cells.of(result, _SCREEN_ROWS if screen else None)
     strips = [_Strip.of(column, screen) for column in cells.columns]
     if screen is None or _total_width(strips) <= screen:
         yield from _panel_lines(strips)
@@ -62,9 +54,6 @@ def lines(result: DuckDBPyRelation, screen: int | None) -> Iterator[str]:
         for number, panel in enumerate(_panels(narrow, screen)):
             yield from [""] * (number > 0)
             yield from _panel_lines(panel)
-    if cells.shown < cells.total:
-        yield ""
-        yield f"The first {cells.shown} of {cells.total:,} rows. For all, use -o FILE or a pipe."
 
 
 def _panels(strips: list[_Strip], screen: int) -> Iterator[list[_Strip]]:

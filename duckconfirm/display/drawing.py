@@ -1,0 +1,36 @@
+"""What the charts share.
+
+Labels are drawn as text marks at numbered places, not as a scale's categories. So two rows can
+have one label, and no label becomes part of a Vega expression.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import altair as alt
+
+BLUE, ORANGE, INK, GREY, PALE = "#2166ac", "#c2570c", "#1f2933", "#66727f", "#eef1f4"
+FONT_SIZE = 12
+
+
+def chart(records: Sequence[dict[str, Any]]) -> alt.Chart:
+    return alt.Chart({"values": records})
+
+
+def places(count: int, *, downward: bool = False) -> alt.Scale:
+    """Places 0 to count - 1, each in the middle of an equal band."""
+    return alt.Scale(domain=[-0.5, count - 0.5], nice=False, zero=False, reverse=downward)
+
+
+def title(text: str, notes: Sequence[str]) -> alt.TitleParams:
+    return alt.TitleParams(
+        text,
+        subtitle=list(notes) or alt.Undefined,
+        anchor="start",
+        fontSize=15,
+        color=INK,
+        subtitleColor=GREY,
+        subtitleFontSize=FONT_SIZE,
+        subtitlePadding=6,
+        offset=14,
+    )
