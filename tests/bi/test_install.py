@@ -14,8 +14,11 @@ from tests.bi.clients import CURRENT, DUCKDB_1_4, DUCKDB_1_5, as_text
 
 pytestmark = pytest.mark.xdist_group("bi")
 
+# Creating every macro takes seconds, which most questions about the file do not need.
+FEW = [("rr", False), ("confirm", True), ("confirm_pairs", True)]
+
 # Runs the real install or uninstall, and dies as soon as the named step of it has returned.
-KILLED_AFTER_STEP = """
+KILLED_AFTER_STEP = f"""
 import os, signal, sys
 from duckconfirm.engines.duckdb import install as module
 
@@ -26,6 +29,7 @@ def then_die(con):
     original(con)
     os.kill(os.getpid(), signal.SIGKILL)
 
+module.closed_form_names = lambda: {FEW}
 setattr(module, step, then_die)
 getattr(module, action)(path)
 """
@@ -41,6 +45,11 @@ COMMENT ON MACRO rr IS 'Old. [duckconfirm 0.0.1]';
 CREATE MACRO retired(a) AS TABLE SELECT a;
 COMMENT ON MACRO TABLE retired IS 'Gone since. [duckconfirm 0.0.1]';
 """
+
+
+@pytest.fixture
+def few_macros(monkeypatch):
+    monkeypatch.setattr("duckconfirm.engines.duckdb.install.closed_form_names", lambda: FEW)
 
 
 def run(path, script):
@@ -146,7 +155,9 @@ def test_being_killed_leaves_no_half_made_file(tmp_path):
     ],
     ids=["1.4", "1.5", "1.5 in its own format", "1.0 format", "current"],
 )
-def test_the_storage_version_stays(tmp_path, maker, option, reader):
+def test_the_storage_version_stays(tmp_path, maker, option, reader, request):
+    if "v1.0.0" not in option:  # if every macro fits the oldest format, they fit the others
+        request.getfixturevalue("few_macros")
     path = tmp_path / "theirs.duckdb"
     rows = "SELECT i // 2 AS u, i % 3 = 0 AS a, i % 6 < 2 AS b FROM range(12) AS t(i)"
     making = [f"ATTACH '{path}' AS theirs {option}", f"CREATE TABLE theirs.t AS {rows}"]
@@ -164,7 +175,7 @@ def test_the_storage_version_stays(tmp_path, maker, option, reader):
     assert storage_version_of(path) == before
 
 
-def test_a_new_file_with_an_awkward_name_opens_in_1_4(tmp_path, monkeypatch):
+def test_a_new_file_with_an_awkward_name_opens_in_1_4(tmp_path, monkeypatch, few_macros):
     monkeypatch.setenv("HOME", str(tmp_path))
     duckconfirm.install("~/Bob's café.csv")
     (made,) = tmp_path.iterdir()
