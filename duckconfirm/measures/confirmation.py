@@ -43,7 +43,8 @@ CONFIRMATION = Family(
             GRECO,
             neutral=0,
             aliases=("confirm_s",),
-            note="S = P(y|x) - P(y|not x), the strong Bayesian perspective and the slope of y on x.",
+            note="S = P(y|x) - P(y|not x), the strong Bayesian perspective "
+            "and the slope of y on x.",
         ),
         Measure(
             "confirm_n",
@@ -72,8 +73,8 @@ CONFIRMATION = Family(
             "[-1, 1]",
             GRECO,
             neutral=0,
-            note="F = (lr_pos - 1) / (lr_pos + 1). It reads x as the evidence, so confirm_f(x, y) is"
-            " kemeny_f(y, x).",
+            note="F = (lr_pos - 1) / (lr_pos + 1). It reads x as the evidence, "
+            "so confirm_f(x, y) is kemeny_f(y, x).",
         ),
         Measure(
             "confirm_z",
@@ -96,8 +97,8 @@ CONFIRMATION = Family(
         Measure(
             "confirm_c1",
             "How strong is the confirmation, with the top of the scale kept for x entailing y?",
-            "CASE WHEN n10 = 0 THEN alpha + (1 - alpha) * confirm_a WHEN n11 = 0 THEN -alpha + (1 -"
-            " alpha) * confirm_a ELSE alpha * confirm_z END",
+            "CASE WHEN n10 = 0 THEN alpha + (1 - alpha) * confirm_a "
+            "WHEN n11 = 0 THEN -alpha + (1 - alpha) * confirm_a ELSE alpha * confirm_z END",
             "[-1, 1]",
             GRECO,
             neutral=0,
@@ -106,8 +107,8 @@ CONFIRMATION = Family(
         Measure(
             "confirm_c2",
             "How strong is the confirmation, with the top of the scale kept for y needing x?",
-            "CASE WHEN n01 = 0 THEN alpha + (1 - alpha) * confirm_z WHEN n00 = 0 THEN -alpha + (1 -"
-            " alpha) * confirm_z ELSE alpha * confirm_a END",
+            "CASE WHEN n01 = 0 THEN alpha + (1 - alpha) * confirm_z "
+            "WHEN n00 = 0 THEN -alpha + (1 - alpha) * confirm_z ELSE alpha * confirm_a END",
             "[-1, 1]",
             GRECO,
             neutral=0,
@@ -124,8 +125,8 @@ CONFIRMATION = Family(
         Measure(
             "confirm_c4",
             "How strong is the confirmation by the weaker of Z and A?",
-            "CASE WHEN det > 0 THEN least(confirm_a, confirm_z) ELSE greatest(confirm_a, confirm_z)"
-            " END",
+            "CASE WHEN det > 0 THEN least(confirm_a, confirm_z) "
+            "ELSE greatest(confirm_a, confirm_z) END",
             "[-1, 1]",
             GRECO,
             neutral=0,

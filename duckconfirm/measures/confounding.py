@@ -8,6 +8,11 @@ from functools import partial
 
 from duckconfirm.measures.record import CELLS, HAJEK, OURS, Family, Measure, Scope, Term
 
+
+def _oriented(name: str, formula: str, events: str) -> Term:
+    return Term(name, formula, meaning=f"the count with {events}, after orientation")
+
+
 _TERMS = (
     *(Term(cell, f"{cell}1 + {cell}0") for cell in CELLS),
     Term("c1", "n111 + n101 + n011 + n001"),
@@ -17,20 +22,28 @@ _TERMS = (
     Term("det_xc", "exact_difference(xc * c0, (x1 - xc) * c1)"),
     Term("det_cy", "exact_difference(yc * c0, (y1 - yc) * c1)"),
     Term("keeps_c", "det_cy > 0 OR (det_cy = 0 AND sign(det) * det_xc <= 0)"),
-    Term("ox1", "CASE WHEN det > 0 THEN x1 ELSE x0 END"),
-    Term("oxy", "CASE WHEN det > 0 THEN n11 ELSE n01 END"),
     Term("ox_in_c", "CASE WHEN det > 0 THEN xc ELSE c1 - xc END"),
-    Term("oc1", "CASE WHEN keeps_c THEN c1 ELSE c0 END"),
-    Term("oxc", "CASE WHEN keeps_c THEN ox_in_c ELSE ox1 - ox_in_c END"),
-    Term("oyc", "CASE WHEN keeps_c THEN yc ELSE y1 - yc END"),
+    _oriented("ox1", "CASE WHEN det > 0 THEN x1 ELSE x0 END", "x"),
+    _oriented("oxy", "CASE WHEN det > 0 THEN n11 ELSE n01 END", "x and y"),
+    _oriented("oc1", "CASE WHEN keeps_c THEN c1 ELSE c0 END", "c"),
+    _oriented("oxc", "CASE WHEN keeps_c THEN ox_in_c ELSE ox1 - ox_in_c END", "x and c"),
+    _oriented("oyc", "CASE WHEN keeps_c THEN yc ELSE y1 - yc END", "y and c"),
     Term("boost_det", "exact_difference(oxc * y1, oxy * oc1)"),
-    # Gastwirth's L and K, each times the common denominator gastwirth_scale.
+    Term(
+        "gastwirth_scale",
+        "abs(det) * abs(det_cy) * (oc1 - oxc)",
+        meaning="a common denominator of L and K",
+    ),
     Term(
         "gastwirth_l",
         "CASE WHEN keeps_c THEN 1 ELSE -1 END * sign(det) * det_xc * (y1 - oxy) * abs(det_cy)",
+        meaning="L = (U - 1) / (R - 1), times a common denominator",
     ),
-    Term("gastwirth_scale", "abs(det) * abs(det_cy) * (oc1 - oxc)"),
-    Term("gastwirth_k", "gastwirth_scale + abs(det) * (y1 - oyc) * oc1 * (n - ox1)"),
+    Term(
+        "gastwirth_k",
+        "gastwirth_scale + abs(det) * (y1 - oyc) * oc1 * (n - ox1)",
+        meaning="K = 1 + 1 / ((V - 1) P(c|not x)), times the same",
+    ),
 )
 
 _NOTHING_TO_TEST = "det = 0 OR c1 * c0 = 0"
@@ -45,7 +58,8 @@ CONFOUNDING = Family(
     "Each takes (x, y, c) and tests the claim that c accounts for the whole association. "
     "Failing says that c cannot explain it alone. Passing proves nothing: a mediator passes too. "
     "These compare point estimates, so in a small sample trust the verdict of CONFOUNDERS instead. "
-    "R is rr(x, y), U is rr(x, c) and V is rr(c, y), after x and c are oriented to raise y.",
+    "R is rr(x, y), U is rr(x, c) and V is rr(c, y), after x and c are oriented to raise y. "
+    "A third digit in a count stands for c. All are NULL if `det` is 0 or c is constant.",
     (
         _test(
             "confounder_boost",
@@ -89,8 +103,8 @@ CONFOUNDING = Family(
         _condition(
             "cornfield_outcome_ok",
             "Does c go with y strongly enough to explain the association?",
-            "exact_difference(oyc * (n - oc1) * (y1 - oxy) * ox1, oxy * (n - ox1) * (y1 - oyc) * "
-            "oc1) >= 0",
+            "exact_difference(oyc * (n - oc1) * (y1 - oxy) * ox1, "
+            "oxy * (n - ox1) * (y1 - oyc) * oc1) >= 0",
             "true or false",
             HAJEK,
             note="V >= R.",
@@ -98,7 +112,8 @@ CONFOUNDING = Family(
         _condition(
             "fisher_ok",
             "Is x at least as good a sign of c as it is of y?",
-            "exact_difference(oxc * (n - oc1) * (ox1 - oxy) * y1, oxy * y0 * (ox1 - oxc) * oc1) >= 0",
+            "exact_difference(oxc * (n - oc1) * (ox1 - oxy) * y1, "
+            "oxy * y0 * (ox1 - oxc) * oc1) >= 0",
             "true or false",
             HAJEK,
             note="lr_pos(x, c) >= lr_pos(x, y).",
@@ -117,8 +132,7 @@ CONFOUNDING = Family(
             "(gastwirth_l - gastwirth_k) / gastwirth_scale",
             "(-inf, inf)",
             HAJEK,
-            note="L - K, where L = (U - 1) / (R - 1) and K = 1 + 1 / ((V - 1) P(c|not x)). Full "
-            "confounding gives 0. NULL if V is 1, or R, U or V is infinite.",
+            note="L - K. Full confounding gives 0. NULL if V is 1, or R, U or V is infinite.",
         ),
         _gastwirth(
             "gastwirth_kemeny",
@@ -130,8 +144,8 @@ CONFOUNDING = Family(
         _test(
             "confounder_implied_rr",
             "What would rr be if c were the only link between x and y?",
-            "x0 * (xc * yc * c0 + (x1 - xc) * (y1 - yc) * c1) / (x1 * ((c1 - xc) * yc * c0 + (x0 - "
-            "c1 + xc) * (y1 - yc) * c1))",
+            "x0 * (xc * yc * c0 + (x1 - xc) * (y1 - yc) * c1) "
+            "/ (x1 * ((c1 - xc) * yc * c0 + (x0 - c1 + xc) * (y1 - yc) * c1))",
             "[0, inf]",
             OURS,
             note="Not oriented. It equals rr under full confounding.",
@@ -142,7 +156,8 @@ CONFOUNDING = Family(
             "exact_difference(xc * y1, n11 * c1) / (c1 * y1)",
             "[-1, 1]",
             HAJEK,
-            note="Unsafe as a test: it can be negative for a real confounder. Use confounder_boost.",
+            note="Unsafe as a test: it can be negative for a real confounder. "
+            "Use confounder_boost.",
         ),
     ),
     _TERMS,

@@ -76,7 +76,7 @@ DEPENDENCE = Family(
         Measure(
             "conv2",
             'How many times more often does "x implies y" hold than chance predicts?',
-            "n * (n11 + x0) / (n * x0 + x1 * y1)",
+            "least(4 / 3, n * (n11 + x0) / (n * x0 + x1 * y1))",
             "(0.5, 4/3]",
             HAJEK,
             neutral=1,
@@ -109,7 +109,7 @@ DEPENDENCE = Family(
         Measure(
             "phi",
             "What is the correlation of x and y?",
-            "det / sqrt(x1 * x0 * y1 * y0)",
+            "sign(det) * sqrt(phi2)",
             "[-1, 1]",
             HAJEK,
             neutral=0,
@@ -126,7 +126,7 @@ DEPENDENCE = Family(
         Measure(
             "yule_y",
             "What is Yule's coefficient of colligation?",
-            "det / power(sqrt(n11 * n00) + sqrt(n10 * n01), 2)",
+            "det / (n11 * n00 + n10 * n01 + 2 * sqrt(n11 * n00 * n10 * n01))",
             "[-1, 1]",
             HAJEK,
             neutral=0,
@@ -160,7 +160,7 @@ DEPENDENCE = Family(
         Measure(
             "gini_gain",
             "By how much does knowing x cut the Gini impurity of y?",
-            "2 * det * det / (n * n * x1 * x0)",
+            "2 * risk_diff * carnap_c",
             "[0, 0.5]",
             HAJEK,
             neutral=0,

@@ -4,18 +4,23 @@ from duckconfirm.measures.record import HAJEK, OURS, Family, Measure, Term
 
 VENN_WIDTH = 40
 
-# Every occupied cell gets one character; the rest are shared out by rounding running totals.
+
+def _venn_cut(name: str, before: str, earliest: str, reserved: str) -> Term:
+    """Where a stretch ends: in proportion, but leaving a character for each occupied cell."""
+    ideal = f"floor({VENN_WIDTH} * ({before}) / n + 0.5)"
+    return Term(name, f"least(greatest({ideal}, {earliest}), {VENN_WIDTH} - ({reserved}))")
+
+
 _VENN_TERMS = (
-    Term("venn_spare", f"{VENN_WIDTH} - sign(n00) - sign(n10) - sign(n11) - sign(n01)"),
-    Term("venn_x_start", "floor(venn_spare * n00 / n + 0.5)"),
-    Term("venn_y_start", "floor(venn_spare * y0 / n + 0.5)"),
-    Term("venn_x_end", "floor(venn_spare * (y0 + n11) / n + 0.5)"),
+    _venn_cut("venn_x_start", "n00", "sign(n00)", "sign(n10) + sign(n11) + sign(n01)"),
+    _venn_cut("venn_y_start", "y0", "venn_x_start + sign(n10)", "sign(n11) + sign(n01)"),
+    _venn_cut("venn_x_end", "y0 + n11", "venn_y_start + sign(n11)", "sign(n01)"),
 )
 _VENN = (
-    "repeat('.', CAST(sign(n00) + venn_x_start AS INT)) "
-    "|| repeat('x', CAST(sign(n10) + venn_y_start - venn_x_start AS INT)) "
-    "|| repeat('#', CAST(sign(n11) + venn_x_end - venn_y_start AS INT)) "
-    "|| repeat('y', CAST(sign(n01) + venn_spare - venn_x_end AS INT))"
+    "repeat('.', CAST(venn_x_start AS INT)) "
+    "|| repeat('x', CAST(venn_y_start - venn_x_start AS INT)) "
+    "|| repeat('#', CAST(venn_x_end - venn_y_start AS INT)) "
+    f"|| repeat('y', CAST({VENN_WIDTH} - venn_x_end AS INT))"
 )
 
 DESCRIPTIVE = Family(
@@ -197,8 +202,8 @@ DESCRIPTIVE = Family(
             "text",
             HAJEK,
             type="STRING",
-            note="A line of 40 characters in proportion: . for neither, x for x alone, # for both, y"
-            " for y alone. Every occupied cell gets at least one.",
+            note="A line of 40 characters in proportion: . for neither, x for x alone, "
+            "# for both, y for y alone. Every occupied cell gets at least one.",
         ),
     ),
     _VENN_TERMS,

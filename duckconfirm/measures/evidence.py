@@ -7,19 +7,20 @@ from duckconfirm.measures.record import HAJEK, Family, Measure, Scope
 _scalar = partial(Measure, scope=Scope.SCALAR, undefined="")
 
 
-def _probabilities(items: str) -> str:
-    return f"sum_over({items}, CASE WHEN item < 0 OR item > 1 THEN 1 ELSE 0 END) = 0"
+def _each(items: str, condition: str) -> str:
+    return f"sum_over({items}, CASE WHEN {condition} THEN 0 ELSE 1 END) = 0"
 
 
-def _none_negative(items: str) -> str:
-    return f"sum_over({items}, CASE WHEN item < 0 THEN 1 ELSE 0 END) = 0"
-
-
-_SHARES = (_none_negative("counts"), "counts of 0 or more")
+_PROBABILITY = "item BETWEEN 0 AND 1"
+_AMOUNT = "item >= 0 AND item < infinity()"
+_BONFERRONI = "sum_over(singles, item) - sum_over(pairs, item)"
+_SHARES = (_each("counts", _AMOUNT), "finite counts of 0 or more")
 
 EVIDENCE = Family(
     "Combining and rescaling evidence",
-    "Ordinary scalar functions. A NULL or NaN argument gives NULL.",
+    "Ordinary scalar functions. A NULL or NaN argument gives NULL. In a formula, "
+    "`sum_over(list, f)` adds up f for each `item` of the list, and likewise `max_over` and "
+    "`product_over`. `positions(list)` is 1, 2, ... and `item_at(list, i)` picks one item.",
     (
         _scalar(
             "posterior_prob",
@@ -81,8 +82,8 @@ EVIDENCE = Family(
         _scalar(
             "frechet_ok",
             "Can two events have these probabilities, alone and together?",
-            "pxy >= 0 AND greatest(px, py) <= 1 AND pxy >= px + py - 1 - 1e-15 AND pxy <= least(px,"
-            " py) + 1e-15",
+            "pxy >= 0 AND greatest(px, py) <= 1 "
+            "AND pxy BETWEEN px + py - 1 - 1e-15 AND least(px, py) * (1 + 1e-15)",
             "true or false",
             HAJEK,
             type="BOOLEAN",
@@ -92,15 +93,17 @@ EVIDENCE = Family(
         _scalar(
             "union_lower",
             "How low can the probability of at least one of these events be?",
-            "greatest(max_over(singles, item), sum_over(singles, item) - sum_over(pairs, item))",
+            f"least(1, greatest(max_over(singles, item), {_BONFERRONI}))",
             "[0, 1]",
             HAJEK,
             inputs=("singles", "pairs"),
             list_inputs=("singles", "pairs"),
             requires=(
-                f"{_probabilities('singles')} AND {_probabilities('pairs')} "
-                "AND 2 * size_of(pairs) = size_of(singles) * (size_of(singles) - 1)",
-                "a list of probabilities, and a list with the joint probability of each pair of them",
+                f"{_each('singles', _PROBABILITY)} AND {_each('pairs', _PROBABILITY)} "
+                "AND 2 * size_of(pairs) = size_of(singles) * (size_of(singles) - 1) "
+                f"AND {_BONFERRONI} <= 1 + 1e-12",
+                "a list of probabilities, and a list of the joint probability of each pair "
+                "that is consistent with them",
             ),
         ),
         _scalar(
@@ -111,7 +114,7 @@ EVIDENCE = Family(
             HAJEK,
             inputs=("singles",),
             list_inputs=("singles",),
-            requires=(_probabilities("singles"), "a list of probabilities"),
+            requires=(_each("singles", _PROBABILITY), "a list of probabilities"),
         ),
         _scalar(
             "priority_product",
@@ -122,9 +125,9 @@ EVIDENCE = Family(
             inputs=("scores", "weights"),
             list_inputs=("scores", "weights"),
             requires=(
-                f"max_over(scores, -item) < 0 AND {_none_negative('weights')} "
+                f"{_each('scores', f'{_AMOUNT} AND item > 0')} AND {_each('weights', _AMOUNT)} "
                 "AND size_of(scores) = size_of(weights)",
-                "a list of positive scores and an equally long list of weights of 0 or more",
+                "a list of finite positive scores and an equally long list of weights of 0 or more",
             ),
             note="The product of each score to the power of its weight. The largest wins.",
         ),
@@ -148,11 +151,12 @@ EVIDENCE = Family(
             inputs=("counts", "position"),
             list_inputs=("counts",),
             requires=(
-                f"{_SHARES[0]} AND position BETWEEN 1 AND size_of(counts) AND position = floor(position)",
+                f"{_SHARES[0]} AND position BETWEEN 1 AND size_of(counts) "
+                "AND position = floor(position)",
                 f"{_SHARES[1]} and the position of one of them",
             ),
-            note="Takes the count or share of each level, and the position of the level seen, from "
-            "1.",
+            note="Takes the count or share of each level, and the position of the level seen, "
+            "counted from 1.",
         ),
     ),
 )

@@ -128,7 +128,7 @@ def _integrated_tail(tables: _Tables, first: Array, decay: Array) -> Array:
 def _falling_tail(tables: _Tables) -> Array:
     """P(N11 >= n11), where n11 is at or past the mode."""
     tail = np.zeros(len(tables.excess))
-    possible = (tables.cells >= 0).all(axis=0)
+    possible = tables.cells.min(axis=0) >= 0
     tables = tables[possible]
     first = tables.log_probability()
     n11, n10, n01, n00 = tables.cells
@@ -155,8 +155,10 @@ def _first_step(
 ) -> Array:
     """For each table, the least step from low to high where `holds`; high if there is none."""
     low, high = low.copy(), high.copy()
-    while (which := np.flatnonzero(low < high)).size:
-        middle = np.floor((low[which] + high[which]) / 2)
+    for _ in range(64):  # bounded, since past 2^53 a DOUBLE may have no step between the two
+        if not (which := np.flatnonzero(low < high)).size:
+            break
+        middle = low[which] + (high[which] - low[which]) // 2
         found = holds(which, middle)
         high[which[found]] = middle[found]
         low[which[~found]] = middle[~found] + 1

@@ -82,7 +82,7 @@ INTERVALS = Family(
             "CASE WHEN n01 * x1 = 0 THEN infinity() ELSE 1 / inverse_rr_floor END",
             range="[0, inf]",
             source="Donner and Zou (2012)",
-            note="MOVER with Wilson limits, which keeps its coverage when an arm is small or all y.",
+            note="MOVER with Wilson limits. It keeps its coverage when an arm is small or all y.",
         ),
         *limits(
             "rr_wald",
@@ -101,7 +101,8 @@ INTERVALS = Family(
         ),
         *limits(
             "risk_diff",
-            "CASE WHEN x1 * x0 = 0 THEN -1 ELSE greatest(-1, risk_diff - sqrt(p_below + q_above)) END",
+            "CASE WHEN x1 * x0 = 0 THEN -1 "
+            "ELSE greatest(-1, risk_diff - sqrt(p_below + q_above)) END",
             "CASE WHEN x1 * x0 = 0 THEN 1 ELSE least(1, risk_diff + sqrt(p_above + q_below)) END",
             range="[-1, 1]",
             source=STANDARD,
@@ -118,7 +119,8 @@ INTERVALS = Family(
         Measure(
             "se_log_rr",
             "What is the standard error of ln(rr)?",
-            "CASE WHEN n11 * n01 = 0 THEN infinity() ELSE sqrt(n10 / (n11 * x1) + n00 / (n01 * x0)) END",
+            "CASE WHEN n11 * n01 = 0 THEN infinity() "
+            "ELSE sqrt(n10 / (n11 * x1) + n00 / (n01 * x0)) END",
             "[0, inf]",
             HAJEK,
             undefined="x1 * x0 * y1 * y0 = 0",

@@ -28,6 +28,7 @@ _RISK_TERMS = (
         "adjusted_side",
         "CASE WHEN abs(risk_with - risk_without) <= 1e-13 * risk_with THEN 0 "
         "ELSE sign(risk_with - risk_without) END",
+        meaning="the sign of `risk_with - risk_without`",
     ),
     Term("direction_changed", "adjusted_side * det < 0"),
 )
@@ -40,8 +41,10 @@ _ODDS_TERMS = (
     _sum("odds_spread_without", "(n10 + n01) * n10 * n01 / (n * n)"),
     Term(
         "odds_ratio_adj_error",
-        "sqrt((odds_spread_with / power(odds_with, 2) + odds_spread_mixed / (odds_with * odds_without) "
+        "sqrt((odds_spread_with / power(odds_with, 2) "
+        "+ odds_spread_mixed / (odds_with * odds_without) "
         "+ odds_spread_without / power(odds_without, 2)) / 2)",
+        meaning="Robins, Breslow and Greenland's standard error of `ln(odds_ratio_adj)`",
     ),
 )
 
@@ -71,7 +74,7 @@ _TEST_TERMS = (
 POOLED = Family(
     "Adjusted for strata",
     "Columns of CONFIRM with `adjust` or `adjust_activity`, and of CONFOUNDERS. "
-    "They are NULL when no stratum has both arms.",
+    "In a formula, `sum` is over the strata. They are NULL when no stratum has both arms.",
     (
         _pooled(
             "rr_adj",
@@ -126,7 +129,8 @@ POOLED = Family(
         _pooled(
             "explained",
             "What share of the association, on a log scale, goes when the strata are allowed for?",
-            "CASE WHEN risk_with * risk_without * n11 * n01 * det <> 0 THEN 1 - ln(rr_adj) / log_rr END",
+            "CASE WHEN risk_with * risk_without * n11 * n01 * det <> 0 "
+            "THEN 1 - ln(rr_adj) / log_rr END",
             "(-inf, inf)",
             OURS,
             note="NULL unless finite. Above 1, the direction has changed.",
@@ -140,6 +144,10 @@ POOLED = Family(
             "WHEN direction_changed THEN 'reverses' ELSE 'remains' END",
             "text",
             OURS,
+            note="The first that holds: `no_association` if rr's interval includes 1; "
+            "`not_estimable` if no stratum has both arms; `may_explain` if rr_adj's interval "
+            "includes 1 or cmh_p is not significant; `reverses` if rr_adj is on the other side "
+            "of 1; otherwise `remains`.",
             type="STRING",
             undefined="",
             assumes_independence=True,

@@ -33,7 +33,7 @@ class Term:
     name: str
     formula: str
     summed: bool = False  # added up over strata, or over the cells of a larger table
-    meaning: str = ""  # what the reference says instead, where the formula would not help a reader
+    meaning: str = ""  # for the reference, where the formula would not help a reader
 
 
 @dataclass(frozen=True)

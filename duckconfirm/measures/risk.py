@@ -14,7 +14,8 @@ RISK = Family(
             HAJEK,
             neutral=1,
             aliases=("risk_ratio",),
-            note="P(y|x) / P(y|not x): the risk ratio, Good's necessity, and the PRR of drug safety.",
+            note="P(y|x) / P(y|not x): the risk ratio, Good's necessity, "
+            "and the PRR of drug safety.",
         ),
         Measure(
             "odds_ratio",
@@ -102,8 +103,8 @@ RISK = Family(
             "[-inf, inf]",
             HAJEK,
             neutral=0,
-            note="ln(lr_pos). Weights add only for cues that are independent both given y and given "
-            "not y.",
+            note="ln(lr_pos). Weights add only for cues that are independent both given y "
+            "and given not y.",
         ),
         Measure(
             "good_sufficiency",
@@ -140,7 +141,8 @@ RISK = Family(
             "[-1, inf]",
             HAJEK,
             neutral=0,
-            note="rr - 1, Hajek's RRR. Clinicians give that name the opposite sign, so we avoid it.",
+            note="rr - 1, Hajek's RRR. "
+            "Clinicians give that name the opposite sign, so we avoid it.",
         ),
         Measure(
             "prevented_fraction",
@@ -158,8 +160,8 @@ RISK = Family(
             "[-inf, 1]",
             HAJEK,
             neutral=0,
-            note="1 - 1 / rr. It is Pearl's probability of necessity only if nothing confounds and x"
-            " never prevents y.",
+            note="1 - 1 / rr. It is Pearl's probability of necessity only if nothing confounds "
+            "and x never prevents y.",
         ),
         Measure(
             "sheps_rds",
@@ -168,8 +170,8 @@ RISK = Family(
             "[-inf, 1]",
             HAJEK,
             neutral=0,
-            note="Pearl's probability of sufficiency, under the same conditions. Hajek prefers it to"
-            " excess_rr when baseline_risk is below 1/2.",
+            note="Pearl's probability of sufficiency, under the same conditions. "
+            "Hajek prefers it to excess_rr when baseline_risk is below 1/2.",
         ),
         Measure(
             "population_af",

@@ -60,7 +60,9 @@ SIGNIFICANCE = Family(
     (
         Term(
             "scaled_p",
-            "fisher_p * family_size / count(*) OVER (PARTITION BY group_id ORDER BY fisher_p NULLS LAST)",
+            "fisher_p * family_size "
+            "/ count(*) OVER (PARTITION BY group_id ORDER BY fisher_p NULLS LAST)",
+            meaning="fisher_p times the size of the family, over the pair's rank by fisher_p",
         ),
     ),
 )

@@ -10,16 +10,29 @@ from duckconfirm.measures.table import deviance
 
 _sum = partial(Term, summed=True)
 _measure = partial(Measure, scope=Scope.VARIABLES)
+_THE_REST = "the same sum over the pairs of values that never occur"
 
 _TERMS = (
     *deviance("cell_deviance", "n11", "x1 * y1 / n", "det / n"),
     _sum("occupied_cells", "1"),
     _sum("x_levels", "n11 / x1"),
     _sum("y_levels", "n11 / y1"),
-    _sum("impurity", "n11 * y0 / (n * n)"),
-    _sum("occupied_phi2", "det / (n * x1) * (det / (n * y1))"),
-    _sum("occupied_gain", "power(det / n, 2) / (n * x1)"),
-    _sum("occupied_deviance", "cell_deviance / n"),
+    _sum("impurity", "n11 * y0 / (n * n)", meaning="1 - sum(P(y)^2) over the values of y"),
+    _sum(
+        "occupied_phi2",
+        "det / (n * x1) * (det / (n * y1))",
+        meaning="the sum of (P(x, y) - P(x) P(y))^2 / (P(x) P(y))",
+    ),
+    _sum(
+        "occupied_gain",
+        "power(det / n, 2) / (n * x1)",
+        meaning="the sum of P(x) (P(y|x) - P(y))^2",
+    ),
+    _sum(
+        "occupied_deviance",
+        "cell_deviance / n",
+        meaning="the sum of P(x, y) ln(P(x, y) / (P(x) P(y))) - P(x, y) + P(x) P(y)",
+    ),
     _sum("occupied_mass", "x1 * y1 / (n * n)"),
     _sum("occupied_repeats", "x1 * y1 * y1 / (n * n * n)"),
     # Empty cells are what the occupied ones leave over, which is exactly nothing in a full table.
@@ -27,7 +40,12 @@ _TERMS = (
         "has_empty_cells",
         "CASE WHEN occupied_cells < round(x_levels) * round(y_levels) THEN 1 ELSE 0 END",
     ),
-    Term("empty_mass", "has_empty_cells * greatest(0, 1 - occupied_mass)"),
+    Term("empty_mass", "has_empty_cells * greatest(0, 1 - occupied_mass)", meaning=_THE_REST),
+    Term(
+        "empty_gain",
+        "has_empty_cells * greatest(0, 1 - impurity - occupied_repeats)",
+        meaning=_THE_REST,
+    ),
     _sum("mean_rr", "n11 / n * rr"),
     _sum("mean_risk_diff", "n11 / n * risk_diff"),
     _sum("mean_f", "n11 / n * kemeny_f"),
@@ -36,12 +54,13 @@ _TERMS = (
 
 VARIABLES = Family(
     "Whole columns",
-    "The columns of DEPENDENCE, which sum over every value of x and of y.",
+    "The columns of DEPENDENCE. A sum is over the pairs of a value of x and a value of y that "
+    "occur, each seen as the 2x2 table of those values against the rest.",
     (
         _measure(
             "table_gini_gain",
             "By how much does knowing column x cut the Gini impurity of column y?",
-            "occupied_gain + has_empty_cells * greatest(0, 1 - impurity - occupied_repeats)",
+            "occupied_gain + empty_gain",
             "[0, 1)",
             HAJEK,
             column="gini_gain",

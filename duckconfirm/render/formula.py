@@ -12,6 +12,7 @@ from duckconfirm.dialects import Dialect
 from duckconfirm.measures.record import Measure, Term
 
 INFINITY = "CAST('Infinity' AS DOUBLE)"
+NAN = "CAST('NaN' AS DOUBLE)"
 _HOLE = "\0"  # surrounds each name in generated SQL; no SQL text holds one
 _MARGINS = frozenset({"x1", "x0", "y1", "y0", "n"})
 
@@ -118,8 +119,8 @@ class _Writer:
             case exp.Ln() if not self._is_positive(node.this):
                 of = self.sql(node.this)
                 return f"CASE WHEN {of} > 0 THEN ln({of}) WHEN {of} = 0 THEN -{INFINITY} END"
-            case exp.Anonymous() if node.name.lower() in _PRIMITIVES:
-                return _PRIMITIVES[node.name.lower()](self, *node.expressions)
+            case exp.Anonymous() if node.name.lower() in PRIMITIVES:
+                return PRIMITIVES[node.name.lower()](self, *node.expressions)
         return None
 
     def _divide(self, numerator: exp.Expr, denominator: exp.Expr) -> str:
@@ -174,6 +175,10 @@ class _Writer:
             for factor in _factors(product)
         )
 
+    def product_over(self, items: exp.Expr, body: exp.Expr) -> str:
+        """NULL where one factor overflows and another underflows."""
+        return f"nullif({self.fold(items, body, '{} * {}', '1e0')}, {NAN})"
+
     def fold(self, items: exp.Expr, body: exp.Expr, combine: str, start: str) -> str:
         """Combine the body's value for each `item` of a list."""
         each = self.sql(body).replace(hole("item"), "duckconfirm_item")
@@ -191,12 +196,12 @@ def _factors(product: exp.Expr) -> list[exp.Expr]:
 
 
 # What formulas may call beyond ordinary SQL.
-_PRIMITIVES: dict[str, Callable[..., str]] = {
+PRIMITIVES: dict[str, Callable[..., str]] = {
     "infinity": lambda w: INFINITY,
     "accurate_ln": _Writer.accurate_ln,
     "exact_difference": _Writer.exact_difference,
     "sum_over": lambda w, items, body: w.fold(items, body, "{} + {}", "0e0"),
-    "product_over": lambda w, items, body: w.fold(items, body, "{} * {}", "1e0"),
+    "product_over": _Writer.product_over,
     "max_over": lambda w, items, body: w.fold(items, body, "greatest({}, {})", f"-{INFINITY}"),
     "size_of": lambda w, items: w.dialect.length.format(w.sql(items)),
     "positions": lambda w, items: w.dialect.sequence.format(

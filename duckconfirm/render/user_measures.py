@@ -6,6 +6,7 @@ from collections.abc import Callable
 from itertools import count
 from typing import Any
 
+import duckdb
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
@@ -13,7 +14,7 @@ from duckconfirm.errors import Error, suggest
 from duckconfirm.measures import table
 from duckconfirm.measures.catalogue import Catalogue
 from duckconfirm.measures.record import CELLS, Measure, Scope
-from duckconfirm.render.formula import parse
+from duckconfirm.render.formula import NAN, PRIMITIVES, parse
 
 _TABLE_NAMES = (*CELLS, *(term.name for term in table.TERMS), "z", "alpha")
 # A column of a result, or one that counting hands to the formulas.
@@ -33,6 +34,8 @@ def user_measure(
     name = name.lower()
     if name in catalogue.definitions or name in _TABLE_NAMES or _RESERVED.fullmatch(name):
         raise name_taken(name)
+    if duckdb.tokenize(name)[0][1] == duckdb.token_type.keyword:
+        raise Error(f"{name} is a SQL keyword, so it cannot name a measure. Try my_{name}.")
     facts: dict[str, Any] = {
         "question": description or "A measure added with add_measure.",
         "range": "[-inf, inf]",
@@ -41,7 +44,7 @@ def user_measure(
     if isinstance(definition, str):
         formula = _checked_formula(name, definition, catalogue)
         # NaN would sort above every real value.
-        safe = f"nullif(CAST(({formula}) AS DOUBLE), CAST('NaN' AS DOUBLE))"
+        safe = f"nullif(CAST(({formula}) AS DOUBLE), {NAN})"
         return Measure(name, formula=safe, **facts)
     _check_function(name, definition)
     # The serial number keeps two connections' functions of one name apart in a shared database.
@@ -72,7 +75,29 @@ def _checked_formula(name: str, formula: str, catalogue: Catalogue) -> str:
                 f"{suggest(column.name, known)} It may use {', '.join(_TABLE_NAMES)} "
                 "and other measures by name."
             )
-    return tree.sql("duckdb", comments=False)
+    for call in tree.find_all(exp.Anonymous):
+        if (called := call.name.lower()) in known:
+            raise Error(
+                f"The formula of {name} calls {call.sql('duckdb')}. "
+                f"Write {called} alone: it is computed from the same counts."
+            )
+        if called in PRIMITIVES:
+            raise Error(f"DuckDB cannot compute the formula of {name}: it has no {called}().")
+    return _guarded(tree).sql("duckdb", comments=False)
+
+
+def _guarded(tree: exp.Expr) -> exp.Expr:
+    """With roots and logarithms that DuckDB computes whatever ieee_floating_point_ops says."""
+    root = exp.paren(tree)
+    for node in reversed(list(root.find_all(exp.Sqrt, exp.Log))):  # the innermost first
+        of = (node.expression or node.this).sql("duckdb")
+        if isinstance(node, exp.Sqrt):
+            guarded = f"sqrt(CASE WHEN ({of}) >= 0 THEN {of} END)"
+        else:
+            # The engine's own logarithm is exact at powers of its base, so it does the work.
+            guarded = f"CASE WHEN ({of}) > 0 THEN {node.sql('duckdb')} ELSE ln({of}) END"
+        node.replace(parse(guarded).copy())
+    return root
 
 
 def _check_function(name: str, function: Callable[..., Any]) -> None:
