@@ -5,12 +5,13 @@ from sqlglot import exp
 from duckconfirm.dialects import DUCKDB
 from duckconfirm.measures import table
 from duckconfirm.measures.catalogue import BUILT_IN
-from duckconfirm.measures.record import Measure, Scope, Term
+from duckconfirm.measures.record import CELLS, Measure, Scope, Term
 from duckconfirm.render.edge_cases import fixed_values
 from duckconfirm.render.formula import parse
 from duckconfirm.render.formulas import Formulas
 from duckconfirm.render.functions import Function
 
+_OF_CONFOUNDERS = ("explained", "verdict")
 _AS_A_COLUMN = {
     Scope.FAMILY: "`CONFIRM(x, y, measures := ['{}'])`",
     Scope.STRATA: "`CONFIRM(x, y, adjust := [strata], measures := ['{}'])`",
@@ -19,14 +20,15 @@ _AS_A_COLUMN = {
 
 
 def entry(measure: Measure, *, with_notation: bool = True) -> str:
-    """All that a reader needs of one measure. The page explains the margins once, not in each."""
+    """All that a reader needs of one measure. The page gives the common rules only once."""
     facts = {
         "Call": _calls(measure),
         "Also named": ", ".join(f"`{alias}`" for alias in measure.aliases),
         "Formula": _formula(measure, with_notation),
-        "Range": measure.range,
+        "Range": measure.range if measure.type == "DOUBLE" else "",
+        "Result": measure.range if measure.type != "DOUBLE" else "",
         "Neutral value": "" if measure.neutral is None else f"{measure.neutral:g}",
-        "Edge cases": _edge_cases(measure),
+        "Edge cases": _edge_cases(measure, with_notation),
         "Note": measure.note,
         "Source": measure.source,
     }
@@ -53,6 +55,8 @@ def _plainly(node: exp.Expr) -> exp.Expr:
 
 
 def _calls(measure: Measure) -> str:
+    if measure.name in _OF_CONFOUNDERS:
+        return f"the column `{measure.name}` of `CONFOUNDERS(x, y, [candidates])`"
     if measure.scope in _AS_A_COLUMN:
         return _AS_A_COLUMN[measure.scope].format(measure.column or measure.name)
     signatures = Function(measure.name, measure, Formulas(BUILT_IN, DUCKDB)).signatures
@@ -78,7 +82,7 @@ def _collect_terms(formula: str, found: dict[str, Term]) -> None:
     for column in parse(readable(formula)).find_all(exp.Column, bfs=False):
         term = BUILT_IN.definitions.get(column.name)
         # A cell is a term only to the three-event measures, and needs no explaining.
-        if isinstance(term, Term) and term.name not in (*found, "n11", "n10", "n01", "n00"):
+        if isinstance(term, Term) and term.name not in (*found, *CELLS):
             found[term.name] = term
             if not term.meaning:
                 _collect_terms(term.formula, found)
@@ -91,12 +95,16 @@ def _explanation(term: Term) -> str:
     return f"`{term.name} = {f'sum({formula})' if term.summed else formula}`"
 
 
-def _edge_cases(measure: Measure) -> str:
-    cases = [f"{value} if `{empty} = 0`" for empty, value in fixed_values(measure).items()]
+def _edge_cases(measure: Measure, with_notation: bool) -> str:
+    causes: dict[str, list[str]] = {}
+    for empty, value in fixed_values(measure).items():
+        causes.setdefault(value, []).append(f"`{empty}`")
+    cases = [f"{value} if {' or '.join(empty)} is 0" for value, empty in causes.items()]
     if measure.neutral is not None:
-        cases.append(f"{measure.neutral:g} if x or y is constant")
+        otherwise = [f"otherwise {', '.join(cases)}"] if cases else []
+        cases = [f"{measure.neutral:g} if x or y is constant", *otherwise]
     if measure.requires:
         cases.append(f"an error unless given {measure.requires[1]}")
-    if measure.undefined == "n = 0":
+    if measure.undefined == "n = 0" and with_notation:
         cases.append("NULL if nothing was counted")
     return "; ".join(cases)
