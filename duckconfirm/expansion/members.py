@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from duckconfirm.errors import Error
 from duckconfirm.expansion.engine import Engine
 from duckconfirm.expansion.source import Source
-from duckconfirm.syntax.expressions import Identity, is_column, is_star, tested_value, unwrapped
+from duckconfirm.syntax.expressions import (
+    Identity,
+    has_aggregate,
+    is_column,
+    is_star,
+    tested_value,
+    unwrapped,
+)
 from duckconfirm.syntax.statement import Statement
 from duckconfirm.syntax.tokens import Span, key_at, spans_within, split
 
@@ -53,6 +60,11 @@ class ArgumentReader:
             raise Error(
                 f"`{statement.typed(span)}` cannot be an argument. "
                 "For many columns, write COLUMNS(*) or a list such as [a, b]."
+            )
+        if has_aggregate(span, statement):
+            raise Error(
+                f"`{statement.typed(span)}` holds an aggregate, but arguments are read row by row. "
+                "Aggregate in a subquery, or use `per := unit`."
             )
         calls = columns_calls(span)
         if not calls:

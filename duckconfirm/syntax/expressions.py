@@ -17,6 +17,7 @@ _BEFORE_EXPRESSION = frozenset(
     | {"AND", "OR", "NOT", "IN", "BETWEEN", "LIKE", "ILIKE", "GLOB", "TO", "ZONE"}
     | {"CASE", "WHEN", "THEN", "ELSE", "ON", "USING", "RETURNING", "DEFAULT", "FOR", "IF"}
 )
+_AGGREGATES = ("COUNT", "COUNT_IF", "SUM", "AVG", "MIN", "MAX", "BOOL_OR", "BOOL_AND", "ANY_VALUE")
 
 
 @dataclass(frozen=True)
@@ -169,6 +170,15 @@ def _sides_of_equality(span: Span) -> tuple[Span, Span] | None:
 def is_constant(span: Span, statement: Statement) -> bool:
     tree = _tree(span, statement)
     return tree is not None and not tree.find(exp.Column, exp.Query, exp.Tuple, exp.Array)
+
+
+def has_aggregate(span: Span, statement: Statement) -> bool:
+    """Whether it calls a well-known aggregate, outside any window or subquery."""
+    tree = _tree(span, statement) if has_word(span, *_AGGREGATES) else None
+    if tree is None:
+        return False
+    nodes = tree.walk(prune=lambda node: isinstance(node, (exp.Window, exp.Query)))
+    return any(isinstance(node, exp.AggFunc) for node in nodes)
 
 
 def is_subexpression(before: Span, part: Span, after: Span, statement: Statement) -> bool:

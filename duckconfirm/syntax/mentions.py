@@ -41,12 +41,11 @@ class Mentions:
             if node.is_subquery:
                 yield from self._within_subquery(node)
             elif node.items:
-                is_extract = key_at(span, position - 1) == "EXTRACT"
-                yield from self.within(node.items, "EXTRACT" if is_extract else node.key)
+                yield from self.within(node.items, _opener(span, position))
             position += 1
 
     def _starting_at(self, span: Span, start: int, opener: str) -> tuple[Span, int] | None:
-        if not self.wanted or not starts_operand(span, start, opener):
+        if not self.wanted or not _starts_operand(span, start, opener):
             return None
         longest = max(len(identity.tokens) for identity in self.wanted)
         for end in range(min(len(span), start + 3 * longest + _MOST_QUALIFIER_NODES), start, -1):
@@ -65,7 +64,7 @@ class Mentions:
             return part[0].is_subquery or part[0].key in ("[", "{")
         if is_column(part):
             names_table = key_at(span, end) == "." and part[-1].name in self.tables
-            return not names_table and not is_function_or_type(span, end - 1)
+            return not names_table and not _is_function_or_type(span, end - 1)
         first, last = start, end
         while first and span[first - 1].key not in _BOUNDARIES:
             first -= 1
@@ -93,7 +92,7 @@ class Mentions:
         return sorted(found, key=lambda mention: mention[0][0].start)
 
 
-def starts_operand(span: Span, position: int, opener: str = "") -> bool:
+def _starts_operand(span: Span, position: int, opener: str) -> bool:
     """Whether a value can start here, rather than a field, type, keyword or argument name."""
     before, second_before = key_at(span, position - 1), key_at(span, position - 2)
     if position == 0 or before == ",":
@@ -104,20 +103,23 @@ def starts_operand(span: Span, position: int, opener: str = "") -> bool:
     return precedes_expression(span[position - 1]) or before in ("FROM", "LAMBDA")
 
 
-def is_function_or_type(span: Span, position: int) -> bool:
+def _is_function_or_type(span: Span, position: int) -> bool:
     """Whether the name is that of `date(...)` or `DATE '2024-01-01'`."""
     after = span[position + 1] if position + 1 < len(span) else None
     return after is not None and (after.key == "(" or after.kind is Kind.LITERAL)
 
 
-def bare_names(span: Span) -> list[Node]:
+def _opener(span: Span, position: int) -> str:
+    """The opening bracket, or EXTRACT for that function's, which start with a field's name."""
+    return "EXTRACT" if key_at(span, position - 1) == "EXTRACT" else span[position].key
+
+
+def bare_names(span: Span, opener: str = "") -> Iterator[Node]:
     """The unqualified names that may be columns, outside subqueries."""
-    return [
-        node
-        for inner in spans_within(span, subqueries=False)
-        for position, node in enumerate(inner)
-        if node.name
-        and starts_operand(inner, position)
-        and not is_function_or_type(inner, position)
-        and key_at(inner, position + 1) not in (".", ":")
-    ]
+    for position, node in enumerate(span):
+        if node.items and not node.is_subquery:
+            yield from bare_names(node.items, _opener(span, position))
+        elif node.name and _starts_operand(span, position, opener):
+            is_qualifier = key_at(span, position + 1) == "."
+            if not is_qualifier and not _is_function_or_type(span, position):
+                yield node

@@ -15,6 +15,8 @@ from duckconfirm.errors import Error
 MAX_NESTING = 200
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _ASCII_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
+# DuckDB takes these as spaces, and a byte order mark is common at the start of a .sql file.
+_INVISIBLE_SPACES = dict.fromkeys([*range(0x200B, 0x2010), 0x2060, 0xFEFF], " ")
 _QUERY_WORDS = ("SELECT", "FROM", "WITH", "VALUES")
 
 
@@ -120,7 +122,9 @@ def read(text: str, dialect: Dialect) -> list[Node]:
 
 def _flat_nodes(text: str, dialect: Dialect) -> list[Node]:
     try:
-        tokens = _tokenizer(dialect)(dialect=dialect.name).tokenize(text)
+        tokens = _tokenizer(dialect)(dialect=dialect.name).tokenize(
+            text.translate(_INVISIBLE_SPACES)
+        )
     except (sqlglot.TokenError, ValueError, IndexError):
         raise Unreadable("The query has a quote or comment that is never closed.") from None
     nodes: list[Node] = []
@@ -138,7 +142,8 @@ def _node(token: Token, typed: str) -> Node:
     if token.token_type == TokenType.VAR:
         return Node(Kind.WORD, typed, start, end, typed.upper() if typed.isascii() else typed)
     if token.token_type == TokenType.IDENTIFIER:
-        return Node(Kind.QUOTED_NAME, token.text, start, end)
+        quote = typed[-1]
+        return Node(Kind.QUOTED_NAME, typed[1:-1].replace(quote * 2, quote), start, end)
     if typed == "?":
         return Node(Kind.PARAMETER, "", start, end)
     if len(typed) == 1 and not typed.isdigit():

@@ -24,7 +24,8 @@ _UNREADABLE = {
     ),
     "Error when sniffing file": (
         "DuckDB cannot tell how the file is laid out. If it is UTF-16, as Excel's Unicode Text "
-        "is, use read_csv(..., encoding = 'utf-16'). Otherwise name its delim and quote."
+        "is, use read_csv(..., encoding = 'utf-16'). If it mixes Windows and Unix line ends, use "
+        "strict_mode = false. Otherwise name its delim and quote."
     ),
 }
 _DELIMITERS = {",": "','", ";": "';'", "\t": r"'\t'", "|": "'|'"}
