@@ -8,7 +8,7 @@ from IPython.core.magic import Magics, cell_magic, magics_class, no_var_expand
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
 from IPython.display import display
 
-from duckconfirm.display.cells import Cells, held
+from duckconfirm.display.cells import Cells, gives_no_table, held
 from duckconfirm.display.html_table import html_table
 from duckconfirm.display.table import lines
 from duckconfirm.display.wording import rows_shown
@@ -36,7 +36,7 @@ class ConfirmMagics(Magics):
         con = _connection(arguments.connection, variables)
         try:
             result = con.sql_for(Caller(variables, {}), cell)
-            if result is not None:
+            if not gives_no_table(result):
                 result = held(result)  # so that using it later does not run the query again
                 _show(result)
         except duckdb.Error as error:

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from duckconfirm.cli import inputs, lookalikes
 from duckconfirm.cli.destination import Destination
+from duckconfirm.cli.interrupts import interruptible
 from duckconfirm.cli.progress import progress_bar
 from duckconfirm.cli.script import Script
 from duckconfirm.cli.terminal import show, tell
+from duckconfirm.display.cells import gives_no_table
 from duckconfirm.engines.duckdb import install as installing
 from duckconfirm.engines.duckdb.caller import Caller
 from duckconfirm.errors import Error
@@ -23,9 +25,9 @@ def query(sql: str, db: Path | None, format_name: str | None, output: Path | Non
     script, destination = Script.read(sql), Destination.of(format_name, output)
     with script.connect(db) as con, destination.draft() as draft:
         inputs.protect(output, script, con)
-        with progress_bar(con):
+        with progress_bar(con), interruptible(con):
             result = con.sql_for(_NO_VARIABLES, script.text)
-            if result is None:
+            if gives_no_table(result):
                 if output:
                     raise Error(f"The last statement gives no rows to write to {output}.")
                 return

@@ -17,7 +17,9 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # the locale may be ASCII
+        # Whatever the locale, a pipe gets UTF-8, and a terminal gets escapes for what it lacks.
+        encoding = sys.stdout.encoding if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     arguments = vars(parser().parse_args(argv))
     command = arguments.pop("command")
     try:

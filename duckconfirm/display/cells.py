@@ -9,6 +9,7 @@ from duckdb.sqltypes import DuckDBPyType
 
 _NULL = "NULL"
 _DECIMALS = 4
+_HELD = "MATERIALIZED_RELATION"
 _FLOATS = ("float", "double")
 
 
@@ -16,9 +17,17 @@ def is_numeric(type_: DuckDBPyType) -> bool:
     return type_.id in (*_FLOATS, "decimal", "bignum") or type_.id.endswith(("int", "integer"))
 
 
+def gives_no_table(result: DuckDBPyRelation | None) -> bool:
+    """Whether this is just DuckDB's empty answer to a statement such as SET or CREATE VIEW."""
+    if result is None:
+        return True
+    is_receipt = result.type == _HELD and result.columns in (["Count"], ["Success"])
+    return is_receipt and not len(result)
+
+
 def held(result: DuckDBPyRelation) -> DuckDBPyRelation:
     """The rows in memory, where reading them again does not run their query again."""
-    return result if result.type == "MATERIALIZED_RELATION" else result.materialize()
+    return result if result.type == _HELD else result.materialize()
 
 
 @dataclass(frozen=True)

@@ -69,6 +69,8 @@ def forest(findings: Findings, limit: int) -> alt.LayerChart:
     notes = []
     if len(rows) < findings.total:
         notes.append(rows_shown(len(rows), findings.total))
+    if outcome is None and rows[0].y_label is not None:
+        notes.append("x → y is the risk of y with x, against the comparison group.")
     if axis.gutters:
         notes.append("Zero and infinity lie off the scale, in the shaded margin.")
     layers = [

@@ -45,7 +45,7 @@ def _sections(result: DuckDBPyRelation) -> Iterator[str]:
     cells = Cells.of(result, _TABLE_ROWS)
     yield "<h2>Table</h2>"
     yield _note(rows_shown(cells.shown, cells.total))
-    yield f'<div class="table" tabindex="0">{html_table(cells)}</div>'
+    yield html_table(cells)
 
 
 def _pictures(findings: Findings) -> Iterator[str]:

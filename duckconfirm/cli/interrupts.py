@@ -1,0 +1,32 @@
+"""Makes Ctrl-C stop a running query."""
+
+import signal
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Thread
+
+from duckconfirm.engines.duckdb.connection import Connection
+
+
+@contextmanager
+def interruptible(con: Connection) -> Iterator[None]:
+    """Python raises KeyboardInterrupt only once DuckDB returns, so a thread tells DuckDB to."""
+    signals, wakeup = socket.socketpair()
+    wakeup.setblocking(False)
+
+    def watch() -> None:
+        while number := signals.recv(1):
+            if number[0] == signal.SIGINT:
+                con.interrupt()
+
+    previous = signal.set_wakeup_fd(wakeup.fileno())
+    watcher = Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(previous)
+        wakeup.close()
+        watcher.join()
+        signals.close()
