@@ -1,5 +1,8 @@
 """The `%%confirm` cell magic, for Jupyter and IPython."""
 
+# Much of IPython has no type annotations.
+# mypy: disable-error-code="no-untyped-call, untyped-decorator"
+
 from typing import Any
 
 import duckdb
@@ -32,6 +35,7 @@ class ConfirmMagics(Magics):
         arguments = parse_argstring(self.confirm, line)
         if arguments.name and not arguments.name.isidentifier():
             raise UsageError(f"{arguments.name!r} cannot name a variable. SQL starts on line 2.")
+        assert self.shell is not None
         variables = self.shell.user_ns
         con = _connection(arguments.connection, variables)
         try:

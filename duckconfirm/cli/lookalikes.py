@@ -5,7 +5,7 @@ import unicodedata
 from duckdb import DuckDBPyRelation
 
 from duckconfirm.dialects import DUCKDB
-from duckconfirm.display.cells import held
+from duckconfirm.display.cells import held, select_from
 from duckconfirm.measures.flags import LOOKALIKE_LABEL
 
 _MOST_NAMED = 10
@@ -22,7 +22,7 @@ def find(result: DuckDBPyRelation) -> tuple[DuckDBPyRelation, str | None]:
     if not flagged.limit(1).fetchall():
         return result, None
     sides = [side for side in "xy" if side in types]
-    groups = flagged.query("flagged", _groups_query(sides)).fetchall() if sides else []
+    groups = select_from(flagged, _groups_query(sides)).fetchall() if sides else []
     lines = [f"  {', '.join(map(_spelled, labels))}" for labels, _ in groups[:_MOST_NAMED]]
     if len(groups) > _MOST_NAMED:
         lines.append(f"  and {len(groups) - _MOST_NAMED:,} more")
@@ -37,7 +37,7 @@ def _groups_query(sides: list[str]) -> str:
     labels = ", ".join(f"CAST({side} AS VARCHAR)" for side in sides)
     return f"""
         SELECT list(label ORDER BY label) AS labels, count(*) > 1 AS is_certain
-        FROM (SELECT DISTINCT unnest([{labels}]) AS label FROM flagged)
+        FROM (SELECT DISTINCT unnest([{labels}]) AS label FROM result)
         WHERE label IS NOT NULL
         GROUP BY {DUCKDB.lookalike_key.format("label")}
         QUALIFY is_certain = max(is_certain) OVER ()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from duckdb import DuckDBPyRelation
 from duckdb.sqltypes import DuckDBPyType
@@ -28,6 +29,11 @@ def gives_no_table(result: DuckDBPyRelation | None) -> bool:
 def held(result: DuckDBPyRelation) -> DuckDBPyRelation:
     """The rows in memory, where reading them again does not run their query again."""
     return result if result.type == _HELD else result.materialize()
+
+
+def select_from(result: DuckDBPyRelation, query: str) -> DuckDBPyRelation:
+    """A SELECT that reads the result as the table `result`."""
+    return cast(DuckDBPyRelation, result.query("result", query))
 
 
 @dataclass(frozen=True)

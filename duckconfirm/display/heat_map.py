@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import altair as alt
 
+from duckconfirm.display.cells import select_from
 from duckconfirm.display.drawing import BLUE, FONT_SIZE, GREY, INK, ORANGE, chart, places, title
 from duckconfirm.display.findings import Findings, Ratio, read_findings
 from duckconfirm.display.printable import printable
@@ -53,18 +54,18 @@ def _ranking(label: str, most: int) -> str:
     """By cases, which for a label of y are n11 + n01, and otherwise n11 + n10."""
     cases = "n11 + n01" if label == "y_label" else "n11 + n10"
     return (
-        f"SELECT {label} FROM findings GROUP BY ALL "
+        f"SELECT {label} FROM result GROUP BY ALL "
         f"ORDER BY max({cases}) DESC, count(*) DESC, {label} LIMIT {most:d}"
     )
 
 
 def _commonest(findings: Findings, label: str, most: int) -> list[Any]:
-    return [row[0] for row in findings.relation.query("findings", _ranking(label, most)).fetchall()]
+    return [row[0] for row in select_from(findings.relation, _ranking(label, most)).fetchall()]
 
 
 def _rows_among(findings: Findings, limit: int) -> list[_Pair]:
     query = (
-        f"FROM findings WHERE x_label IN ({_ranking('x_label', limit)}) "
+        f"FROM result WHERE x_label IN ({_ranking('x_label', limit)}) "
         f"AND y_label IN ({_ranking('y_label', limit)}) "
         f"AND (group_label IS NULL OR group_label IN ({_ranking('group_label', _MOST_GROUPS)}))"
     )
@@ -75,7 +76,7 @@ def _rows_among(findings: Findings, limit: int) -> list[_Pair]:
             row.y_label,
             row.adjusted if findings.is_adjusted else row.crude,
         )
-        for row in read_findings(findings.relation.query("findings", query))
+        for row in read_findings(select_from(findings.relation, query))
     ]
 
 
