@@ -107,6 +107,6 @@ SPARK = Dialect(
     not_materialized="",
     seconds="CAST(CAST({} AS TIMESTAMP) AS DOUBLE)",
     is_finite_time="{} IS NOT NULL",
-    bytewise="collate({}, UTF8_BINARY)",
-    lookalike_key="collate(btrim({}, ' \\t\\n\\r\\u00A0'), UNICODE_CI)",
+    bytewise="collate({}, 'UTF8_BINARY')",
+    lookalike_key="collate(btrim({}, ' \\t\\n\\r\\u00A0'), 'UNICODE_CI')",
 )

@@ -58,7 +58,7 @@ def _cells(steps: Steps, plan: Plan, pooling: strata.Pooling, by_rows: bool) -> 
         return f"SELECT {commas(described, CELLS_FROM_MARGINS)} FROM ({margins})"
     return (
         f"SELECT {commas(of('p', described), of('s', [*strata.CELL_NAMES, *sums]))} FROM pairs p "
-        f"JOIN {table} s ON s.x_id = p.x_id AND s.y_id = p.y_id WHERE s.n11 >= {plan.least_count}"
+        f"JOIN {table} s ON s.x_id = p.x_id AND s.y_id = p.y_id WHERE s.n11 >= p.least_n11"
     )
 
 

@@ -17,22 +17,24 @@ def add_pairs(steps: Steps, plan: Plan, *, counts_rows: bool) -> None:
             "together",
             "SELECT x_id, y_id, CAST(sum(k) AS BIGINT) AS k FROM joint GROUP BY x_id, y_id",
         )
-    allowed = _allowed(plan, counts_rows)
+    allowed, cases = _allowed(plan, counts_rows), _when_unseen_pairs_show(plan)
+    least_seen = max(1, plan.least_count)
     columns = commas(
         of("xe", plan.key_names),
         "xe.id AS x_id, xe.var AS x_var, xe.value AS x_value",
         "ye.id AS y_id, ye.var AS y_var, ye.value AS y_value",
         "xe.lookalike OR ye.lookalike AS lookalike",
+        f"CASE WHEN {' OR '.join(cases) or 'false'} THEN 0 ELSE {least_seen} END AS least_n11",
     )
     seen = (
         f"SELECT {columns}, t.k AS n11 FROM {together} t JOIN x_events xe ON xe.id = t.x_id "
-        f"JOIN y_events ye ON ye.id = t.y_id WHERE {allowed} AND t.k >= {max(1, plan.least_count)}"
+        f"JOIN y_events ye ON ye.id = t.y_id WHERE {allowed} AND t.k >= {least_seen}"
     )
     unseen = [
         f"SELECT {columns}, 0 FROM x_events xe JOIN y_events ye ON {same('xe', 'ye', plan.key_names)} "
         f"LEFT JOIN {together} t ON t.x_id = xe.id AND t.y_id = ye.id "
         f"WHERE {allowed} AND {shown} AND t.k IS NULL"
-        for shown in _when_unseen_pairs_show(plan)
+        for shown in cases
     ]
     steps.add("pairs", union_all([seen, *unseen]))
 

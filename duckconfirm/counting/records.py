@@ -47,7 +47,7 @@ def _column(variable: Variable, dialect: Dialect, *, becomes_text: bool) -> str:
     if variable.is_condition and variable.column.type.upper() != "BOOLEAN":
         refusal = dialect.fail(NOT_A_CONDITION, name)
         return f"CASE WHEN {is_no_condition(name)} THEN {refusal} ELSE {as_condition(name)} END AS {name}"
-    if becomes_text and not variable.column.is_canonical and not variable.bins:
+    if becomes_text and not variable.bins and not variable.column.is_canonical:
         return f"{canonical(variable.column)} AS {name}"
     return name
 
@@ -55,6 +55,8 @@ def _column(variable: Variable, dialect: Dialect, *, becomes_text: bool) -> str:
 def canonical(column: Column) -> str:
     """One spelling for all the values that GROUP BY takes as equal, before they become text."""
     name = column.name
+    if column.is_canonical:
+        return name
     if column.kind is Kind.FRACTION:
         return f"CASE WHEN {name} = 0 OR isnan({name}) THEN abs({name}) ELSE {name} END"
     return f"first({name}) OVER (PARTITION BY {name})"

@@ -1,6 +1,7 @@
 """Counts rows by the values of each pair of variables, in as few passes as will do."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 
 from duckconfirm.counting.plan import Plan, Side, Variable
@@ -12,7 +13,7 @@ Pair = tuple[Variable, Variable]
 
 _FIELDS = ("x_var", "x_value", "y_var", "y_value", "k")
 _SETS_IN_A_PASS = 24  # every grouping set carries all the columns of its pass
-_MOST_SEPARATE_PAIRS = 2000
+_MOST_GROUPING_SETS = 256  # each has a hash table of a few megabytes
 
 
 def add_tallies(
@@ -21,14 +22,16 @@ def add_tallies(
     """A step with `split_by`, x_var, x_value, y_var, y_value and k. NULL values are counted too."""
     tallies = _Tallies(plan, rows, x, y, split_by)
     pairs = [(a, b) for a, b in product(x.variables, y.variables) if a.var != b.var]
-    if not pairs or len(pairs) > max(_MOST_SEPARATE_PAIRS, len(x.variables), len(y.variables)):
-        return steps.add("tallies", tallies.by_unpivoting())
     queries = []
     # Counting a condition with an aggregate is several times quicker than grouping by it.
     if len(y.variables) == 1 and (conditions := [a for a, _ in pairs if a.is_condition]):
         queries.append(tallies.by_aggregates(conditions))
         pairs = [(a, b) for a, b in pairs if not a.is_condition]
-    return steps.add("tallies", union_all(queries + tallies.by_grouping_sets(pairs)))
+    if len(pairs) <= _MOST_GROUPING_SETS:
+        queries += tallies.by_grouping_sets(pairs)
+    else:
+        queries.append(tallies.by_unpivoting(list(dict.fromkeys(a for a, _ in pairs))))
+    return steps.add("tallies", union_all(queries or [tallies.by_unpivoting(x.variables)]))
 
 
 class _Tallies:
@@ -80,11 +83,12 @@ class _Tallies:
         counted = f"SELECT {commas(grouped, sums)} FROM {self.rows} GROUP BY {grouped}"
         return f"{self._spread(counted, self.dialect.make_array(entries))} WHERE entry.k > 0"
 
-    def by_unpivoting(self) -> str:
-        """For very many pairs, where a query that named each would be too long to plan."""
+    def by_unpivoting(self, xs: Sequence[Variable]) -> str:
+        """Slower for each row, but in one hash table however many pairs there are."""
+        x = replace(self.x, variables=tuple(xs))
         carried = [*self.split_by, *filter(None, [self.weight])]
         y_names = [variable.name for variable in self.y.variables]
-        with_x = unpivoted(self.rows, self.x, [*carried, *y_names], self.dialect)
+        with_x = unpivoted(self.rows, x, [*carried, *y_names], self.dialect)
         with_both = unpivoted(f"({with_x})", self.y, [*carried, "x_var", "x_value"], self.dialect)
         grouped = commas(self.split_by, _FIELDS[:-1])
         return (

@@ -6,9 +6,17 @@ from typing import Any, NamedTuple, Protocol
 from duckconfirm.counting.plan import Kind, Plan
 from duckconfirm.counting.strata import Pooling
 from duckconfirm.dialects import Dialect
+from duckconfirm.errors import Error
 from duckconfirm.measures.catalogue import Catalogue
 from duckconfirm.measures.record import Measure
 from duckconfirm.render.functions import Function
+
+
+def needs_python(measure: Measure) -> Error:
+    return Error(
+        f"{measure.name} needs Python, so it cannot go into a view or other plain SQL. "
+        "Use a closed-form measure such as chi2, or store the rows with CREATE TABLE AS."
+    )
 
 
 class Described(NamedTuple):

@@ -1,50 +1,81 @@
 """The few facts about the data that are fixed at expansion."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
-from duckconfirm.counting.bins import MOST_UNCUT_VALUES
-from duckconfirm.counting.plan import Column, Kind
+from duckconfirm.counting.bins import DEFAULT_BINS, MOST_UNCUT_VALUES
+from duckconfirm.counting.plan import Bins, Column, Kind, Plan, Variable
 from duckconfirm.counting.steps import commas, where
 from duckconfirm.expansion.engine import Engine
 from duckconfirm.expansion.source import Source
 
 
-class Survey:
+def surveyed(plan: Plan, asked_bins: int | None, source: Source, engine: Engine) -> Plan:
+    """The plan, knowing which numbers to cut and which candidates are columns of events."""
+    survey = _Survey(plan, source, engine)
+    valued = [c.column for c in plan.candidates if plan.unit and not c.is_condition]
+    events = survey.varying(valued)
+    # How each column is cut, unasked, if it turns out to have many values.
+    unasked: dict[Column, Bins | None] = {}
+    for side in (plan.x, plan.y):
+        unasked |= {v.column: Bins(DEFAULT_BINS) if side.is_list else None for v in side.variables}
+    for variable in (*plan.strata, *plan.candidates):
+        unasked[variable.column] = None if variable.column in events else Bins(None)
+    cuttable = [c for c, bins in unasked.items() if c.is_number and (bins or asked_bins)]
+    binary, many = survey.numbers(cuttable)
+    cuts = {column: unasked[column] for column in many}
+    if asked_bins:
+        cuts = {column: Bins(asked_bins) for column in cuttable if column not in binary}
+
+    def settle(variable: Variable) -> Variable:
+        column = variable.column
+        variable = replace(variable, is_event_column=column in events, is_binary=column in binary)
+        if bins := cuts.get(column):
+            return replace(variable, bins=bins, may_be_indicator=False, tested_by=())
+        return variable
+
+    def settled(variables: Iterable[Variable]) -> tuple[Variable, ...]:
+        return tuple(map(settle, variables))
+
+    return replace(
+        plan,
+        x=replace(plan.x, variables=settled(plan.x.variables)),
+        y=replace(plan.y, variables=settled(plan.y.variables)),
+        strata=settled(plan.strata),
+        candidates=settled(plan.candidates),
+    )
+
+
+class _Survey:
     """Asks about many columns in one pass, and asks the cheapest question first."""
 
-    def __init__(
-        self, source: Source, engine: Engine, unit: Sequence[Column], weight: Column | None
-    ) -> None:
-        self._source, self._engine, self._unit = source, engine, unit
-        filters = [f"{part.name} IS NOT NULL" for part in unit]
-        filters += [f"TRY_CAST({weight.name} AS DOUBLE) > 0"] if weight else []
+    def __init__(self, plan: Plan, source: Source, engine: Engine) -> None:
+        self._plan, self._source, self._engine = plan, source, engine
+        filters = [f"{part.name} IS NOT NULL" for part in plan.unit]
+        filters += [f"TRY_CAST({plan.weight.name} AS DOUBLE) > 0"] if plan.weight else []
         self._rows = f"{source.name}{where(*filters)}"
         self._is_reading = False
 
     def numbers(self, columns: Sequence[Column]) -> tuple[set[Column], set[Column]]:
         """Those that hold only 0 and 1, and those with too many values to leave uncut."""
-        lows = self._ask(columns, self._rows, _extremes)
-        binary = {c for c, ends in lows.items() if ends[0] is None or 0 <= ends[0] <= ends[1] <= 1}
-        wide = [
-            column
-            for column, (low, high) in lows.items()
-            if column not in binary
-            and (column.kind is Kind.FRACTION or high - low >= MOST_UNCUT_VALUES)
-        ]
+        most = MOST_UNCUT_VALUES
+        binary, wide = set(), []
+        for column, (low, high) in self._ask(columns, self._rows, _extremes).items():
+            if low is None or 0 <= low <= high <= 1:
+                binary.add(column)
+            elif column.kind is Kind.FRACTION or high - low >= most:
+                wide.append(column)
         rough = self._ask(wide, self._rows, lambda c: [f"approx_count_distinct({c.name})"])
-        many = {column for column, (count,) in rough.items() if count > 2 * MOST_UNCUT_VALUES}
-        close = [
-            c for c, (count,) in rough.items() if count > MOST_UNCUT_VALUES / 2 and c not in many
-        ]
+        many = {column for column, (count,) in rough.items() if count > 2 * most}
+        close = [column for column, (count,) in rough.items() if most / 2 < count <= 2 * most]
         exact = self._ask(close, self._rows, lambda c: [f"count(DISTINCT {c.name})"])
-        return binary, many | {c for c, (count,) in exact.items() if count > MOST_UNCUT_VALUES}
+        return binary, many | {column for column, (count,) in exact.items() if count > most}
 
-    def varying(self, columns: Sequence[Column], keys: Sequence[Column]) -> set[Column]:
+    def varying(self, columns: Sequence[Column]) -> set[Column]:
         """Those with two values in some unit."""
         differ = commas(f"min({c.name}) <> max({c.name}) AS {c.name}" for c in columns)
-        unit = commas(column.name for column in (*keys, *self._unit))
-        units = f"(SELECT {differ} FROM {self._rows} GROUP BY {unit})"
+        units = f"(SELECT {differ} FROM {self._rows} GROUP BY {commas(self._plan.unit_names)})"
         answers = self._ask(columns, units, lambda c: [f"bool_or({c.name})"])
         return {column for column, (varies,) in answers.items() if varies}
 
@@ -57,15 +88,14 @@ class Survey:
             self._engine.before_reading(self._source)
             self._is_reading = True
         asked = {column: aggregates(column) for column in columns}
-        (row,) = self._engine.rows(
-            self._source.probe(f"SELECT {commas(*asked.values())} FROM {table}")
-        )
+        query = f"SELECT {commas(*asked.values())} FROM {table}"
+        (row,) = self._engine.rows(self._source.probe(query))
         answers = iter(row)
         return {column: [next(answers) for _ in questions] for column, questions in asked.items()}
 
 
 def _extremes(column: Column) -> list[str]:
     name = column.name
-    if column.kind is Kind.FRACTION:
+    if column.kind is Kind.FRACTION:  # 0.5 lies between 0 and 1, yet is neither
         name = f"CASE WHEN {name} NOT IN (0, 1) THEN 2 WHEN {name} IS NOT NULL THEN 0 END"
     return [f"min({name})", f"max({name})"]

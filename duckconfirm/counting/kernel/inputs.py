@@ -61,7 +61,7 @@ def _fits_int64(column: Column) -> bool:
 def _label(column: Column, sql: str) -> str:
     if column.kind is Kind.CONDITION or _fits_int64(column):
         return sql
-    return f"CAST({sql if column.is_canonical else canonical(replace(column, name=sql))} AS STRING)"
+    return f"CAST({canonical(replace(column, name=sql))} AS STRING)"
 
 
 def from_label(column: Column) -> str:
@@ -86,7 +86,9 @@ def _identity(columns: list[Column], table: str) -> str:
         return f"CAST({names[0]} AS BIGINT)"
     if len(columns) == 1 and columns[0].type == "VARCHAR" and columns[0].is_canonical:
         return names[0]
-    ordered = (f"{name}, 'asc nulls last'" for name in names)
+    # A sort key ignores collations, so equal values take one spelling first.
+    spelled = (canonical(replace(c, name=n)) for c, n in zip(columns, names, strict=True))
+    ordered = (f"{value}, 'asc nulls last'" for value in spelled)
     return f"create_sort_key({commas(ordered)})"
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache
 from typing import Any, Literal
 
 import duckdb
@@ -15,7 +15,7 @@ from duckconfirm.engines.duckdb import quick
 from duckconfirm.engines.duckdb.caller import Caller
 from duckconfirm.engines.duckdb.functions import Functions
 from duckconfirm.errors import Error
-from duckconfirm.expansion.engine import Described, Readable
+from duckconfirm.expansion.engine import Described, Readable, needs_python
 from duckconfirm.measures.catalogue import Catalogue
 from duckconfirm.measures.record import Measure
 from duckconfirm.render.functions import Function
@@ -98,12 +98,7 @@ class Session:
         return [name for name, differs in zip(columns, row, strict=True) if differs]
 
     def aggregate_names(self) -> Collection[str]:
-        return self._aggregates
-
-    @cached_property
-    def _aggregates(self) -> set[str]:
-        query = "SELECT function_name FROM duckdb_functions() WHERE function_type = 'aggregate'"
-        return {name for (name,) in self.rows(query)}
+        return _aggregate_names()
 
     def schema_names(self) -> Collection[str]:
         query = "SELECT lower(unnest([database_name, schema_name])) FROM duckdb_schemas()"
@@ -128,10 +123,7 @@ class Session:
 
     def provide(self, measures: Sequence[Measure]) -> None:
         if measures and not self.has_python:
-            raise Error(
-                f"{measures[0].name} needs Python, so it cannot go into a view or other plain SQL. "
-                "Use a closed-form measure such as chi2, or store the rows with CREATE TABLE AS."
-            )
+            raise needs_python(measures[0])
         self.functions.provide_python(measures)
 
     def pivot_function(self, function: Function) -> str:
@@ -149,6 +141,13 @@ class Session:
 
     def expect_refusals(self) -> None:
         self.may_refuse = True
+
+
+@cache
+def _aggregate_names() -> frozenset[str]:
+    query = "SELECT function_name FROM duckdb_functions() WHERE function_type = 'aggregate'"
+    with duckdb.connect() as fresh:
+        return frozenset(name for (name,) in fresh.sql(query).fetchall())
 
 
 def _described(name: str, type_: duckdb.sqltypes.DuckDBPyType) -> Described:

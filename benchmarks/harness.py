@@ -1,0 +1,113 @@
+"""Runs each contender in a process of its own, so that peak memory is its own too."""
+
+import math
+import multiprocessing
+import resource
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+# Sets up, untimed, and returns the timed call. That returns an answer to compare.
+Contender = Callable[[], Callable[[], Any]]
+
+_ENOUGH_SECONDS = 4  # a contender is repeated until it has run this long
+_MOST_RUNS = 7
+
+
+@dataclass(frozen=True)
+class Job:
+    """The first of `ours` is set against the fastest peer, and each other against the same."""
+
+    title: str
+    ours: dict[str, Contender]
+    peers: dict[str, Contender] = field(default_factory=dict)
+    others: dict[str, Contender] = field(default_factory=dict)  # timed, but asked something else
+    timeout: float = 120
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float = math.inf
+    megabytes: float = 0
+    answer: Any = None
+    failure: str = ""
+
+
+class Unavailable(Exception):
+    """A peer that is not installed, or cannot take this input."""
+
+
+def measure(contender: Contender, timeout: float) -> Timing:
+    """The best of several runs, after imports and set-up."""
+    context = multiprocessing.get_context("spawn")
+    receiver, sender = context.Pipe(duplex=False)
+    process = context.Process(target=_run, args=(contender, sender))
+    process.start()
+    sender.close()
+    timing = Timing(failure=f"over {timeout:.0f} s")
+    try:
+        while receiver.poll(timeout):
+            timing = receiver.recv()
+    except EOFError:
+        process.join()
+        if process.exitcode:
+            timing = Timing(failure=f"exit code {process.exitcode}")
+    process.kill()
+    return timing
+
+
+def _run(contender: Contender, results: Connection) -> None:
+    try:
+        call = contender()
+        times: list[float] = []
+        while sum(times) < _ENOUGH_SECONDS and len(times) < _MOST_RUNS:
+            start = time.perf_counter()
+            answer = call()
+            times.append(time.perf_counter() - start)
+            results.send(Timing(min(times), _peak_megabytes(), answer))
+    except (Unavailable, ImportError, MemoryError) as error:
+        results.send(Timing(failure=str(error) or type(error).__name__))
+
+
+def _peak_megabytes() -> float:
+    # ru_maxrss survives exec, and so would show the parent's peak.
+    status = Path("/proc/self/status").read_text()
+    own = int(status.split("VmHWM:")[1].split()[0])
+    return max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) / 1024
+
+
+def output_of(*command: str) -> str:
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def agree(ours: Any, theirs: Any) -> bool:
+    if isinstance(ours, list | tuple):
+        return len(ours) == len(theirs) and all(map(agree, ours, theirs))
+    return math.isclose(ours, theirs, rel_tol=1e-7)
+
+
+def report(job: Job) -> bool:
+    """Print a table for the job. Returns whether all the answers agree."""
+    contenders = job.ours | job.peers | job.others
+    timings = {name: measure(contender, job.timeout) for name, contender in contenders.items()}
+    first = timings[next(iter(job.ours))]
+    print(f"\n{job.title}")
+    all_agree = not first.failure
+    for name, timing in timings.items():
+        if timing.failure:
+            print(f"  {name:34} {timing.failure}", flush=True)
+            continue
+        differs = (
+            name not in job.others and not first.failure and not agree(first.answer, timing.answer)
+        )
+        all_agree &= not differs
+        print(
+            f"  {name:34} {timing.seconds:8.3f} s {timing.seconds / first.seconds:7.2f} x "
+            f"{timing.megabytes:7.0f} MB{'  ANSWER DIFFERS' * differs}",
+            flush=True,
+        )
+    return all_agree

@@ -1,0 +1,1 @@
+"""The jobs, each a function that returns a `Job`."""

@@ -1,0 +1,1 @@
+"""Apache Spark: the same plans and measures, in a second dialect."""

@@ -1,0 +1,188 @@
+"""What only the kernel meets: many batches and partitions, spilling, and the choice of it."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pyarrow as pa
+import pytest
+
+import duckconfirm
+from tests.support import brute_force as brute
+from tests.support.closeness import close
+from tests.support.data import ROOT
+from tests.support.logs import random_log
+
+LOG = """
+SELECT hash(i) % 90000 AS unit, CAST(hash(i, 1) % 3 AS INT) AS region, CAST(hash(i, 2) % 500 AS INT) AS time,
+       CAST(floor(power({events}, hash(i, 3) % 100000 / 100000)) AS INT) AS event
+FROM range(600000) AS t(i)
+"""
+
+
+@pytest.fixture
+def kernel_runs(monkeypatch):
+    """The plans that really went through the kernel."""
+    from duckconfirm.counting.kernel import bits, events
+
+    plans = []
+    for module, name in ((events, "count_events"), (bits, "count_bits")):
+        real = getattr(module, name)
+        monkeypatch.setattr(
+            module, name, lambda plan, *rest, real=real: plans.append(plan) or real(plan, *rest)
+        )
+    return plans
+
+
+def both_ways(con, query):
+    results = []
+    for con.counting in ("kernel", "sql"):
+        results.append(con.sql(f"FROM ({query}) ORDER BY ALL").fetchall())
+    return results
+
+
+@pytest.mark.parametrize(
+    ("events", "query"),
+    [
+        (40, "SELECT region, CONFIRM(event, event, per := unit) FROM log GROUP BY region"),
+        (50_000, "SELECT CONFIRM(event, event, per := 'user ' || unit, min_count := 30) FROM log"),
+        (
+            20,
+            "SELECT CONFIRM(event, time % 7, per := [unit, region], adjust := [region], min_count := 1) FROM log",
+        ),
+        (
+            25,
+            "SELECT CONFIRM(event, event, per := unit, adjust_activity := true, measures := ['homogeneity_p', 'cmh_p']) FROM log",
+        ),
+        (15, "SELECT CONFIRM(event, event, per := unit, time := time, within := 40) FROM log"),
+    ],
+    ids=["groups", "sparse", "strata", "activity", "time"],
+)
+def test_large_logs_give_what_sql_gives(con, kernel_runs, events, query):
+    con.execute(f"CREATE TABLE log AS {LOG.format(events=events)}")
+    kernel, sql = both_ways(con, query)
+    assert len(kernel_runs) == 1
+    assert len(kernel) > 100
+    assert kernel == close(sql)
+
+
+def test_many_bit_columns_give_what_sql_gives(con, kernel_runs):
+    kinds = ["{} = 0", "CAST({} = 0 AS INT)", "CAST({} = 0 AS DOUBLE)", "nullif({}, 2) = 0"]
+    columns = ", ".join(kinds[c % 4].format(f"hash(i, {c}) % 3") + f" AS c{c}" for c in range(9))
+    con.execute(f"CREATE TABLE t AS SELECT i % 5 AS g, {columns} FROM range(300007) AS r(i)")
+    kernel, sql = both_ways(con, "SELECT g, CONFIRM(COLUMNS('c'), COLUMNS('c')) FROM t GROUP BY g")
+    assert len(kernel_runs) == 1
+    assert kernel == close(sql)
+
+
+@pytest.mark.parametrize("way", ["kernel", "sql"])
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "CAST(md5(CAST(unit AS TEXT)) AS UUID)",
+        "CAST(unit AS HUGEINT) * 18446744073709551616",
+        "DATE '2020-01-01' + CAST(unit AS INT)",
+        "CASE WHEN unit IS NOT NULL THEN {a: unit // 3, b: CAST(unit % 3 AS TEXT)} END",
+        "repeat('k', 300) || unit",
+        "(CASE WHEN time % 2 = 0 THEN 'U' ELSE 'u' END || unit) COLLATE nocase",
+        "CASE WHEN time % 2 = 0 AND unit = -50 THEN -0e0 ELSE unit + 50e0 END",
+    ],
+)
+def test_units_of_any_type(con, kernel_runs, way, unit):
+    log = random_log(5)
+    con.from_arrow(pa.Table.from_pylist(log)).create("t")
+    con.counting = way
+    rows = con.sql(f"SELECT CONFIRM(item, item, per := {unit}) FROM t").fetchall()
+    tables = {
+        pair: brute.total(strata)
+        for pair, strata in brute.unit_strata(log, "item", "item", ["unit"]).items()
+    }
+    assert {row[:2]: row[2:6] for row in rows} == {
+        pair: table for pair, table in tables.items() if table[0]
+    }
+    assert len(kernel_runs) == (way == "kernel")
+
+
+def test_rows_past_the_memory_limit_spill_and_leave_nothing(tmp_path, monkeypatch):
+    from duckconfirm.counting.kernel.machine import Machine
+
+    files, real = [], Machine._temporary_file
+    monkeypatch.setattr(
+        Machine, "_temporary_file", lambda self: files.append(real(self)) or files[-1]
+    )
+    con = duckconfirm.connect(
+        config={"memory_limit": "48MB", "temp_directory": str(tmp_path / "spill"), "threads": 2}
+    )
+    con.counting = "kernel"
+    # Unit u holds events u % 5 and 5 + u % 2, three times each.
+    rows = con.sql(
+        "SELECT CONFIRM(event, event, per := unit) FROM (SELECT i % 500000 AS unit, "
+        "CASE WHEN i < 1500000 THEN unit % 5 ELSE 5 + unit % 2 END AS event FROM range(3000000) AS t(i)) HAVING x < y"
+    ).fetchall()
+    assert [row[2:6] for row in rows] == [(50_000, 50_000, 200_000, 200_000)] * 10
+    assert len(files) == 3
+    assert all(file.closed for file in files)
+    assert list(tmp_path.rglob("*")) == []
+
+
+CRAWLER = "(SELECT i // 2 AS unit, i % 4 AS event FROM range(40) t(i) UNION ALL SELECT -1, * FROM range(50000))"
+
+
+def test_a_crawler_is_counted_once_its_rare_events_are_pruned(con):
+    rows = con.sql(
+        f"SELECT CONFIRM(event, event, per := unit, min_count := 2) FROM {CRAWLER} ORDER BY x"
+    ).fetchall()
+    assert [row[:6] for row in rows] == [(x, x ^ 1, 11, 0, 0, 10) for x in range(4)]
+
+
+@pytest.mark.parametrize(
+    ("options", "source", "cause"),
+    [
+        ("", CRAWLER, "one unit holds 50,000 distinct events"),
+        (
+            ", min_count := 0",
+            "(SELECT i AS unit, i AS event FROM range(50000) t(i))",
+            "every event against",
+        ),
+        (", min_count := 2", "(FROM range(2) a(unit), range(9000) b(event))", "at least"),
+    ],
+)
+def test_a_result_that_cannot_fit_is_refused(con, options, source, cause):
+    con.execute("SET memory_limit = '500MB'")
+    with pytest.raises(duckconfirm.Error, match=f"{cause}.*Raise `min_count`"):
+        con.sql(f"SELECT CONFIRM(event, event, per := unit{options}) FROM {source}")
+
+
+def python(code, **options):
+    return subprocess.run(
+        [sys.executable, "-c", code], capture_output=True, text=True, check=True, **options
+    ).stdout
+
+
+def test_the_kernel_is_chosen_by_the_data():
+    code = """
+import sys, duckconfirm
+for rows in (5_000, 2_000_000):
+    duckconfirm.sql(f"SELECT CONFIRM(i % 9, i % 9, per := i // 4) FROM range({rows}) t(i)").fetchall()
+    print([name for name in ("numba", "numpy", "pyarrow", "pandas") if name in sys.modules])
+"""
+    small, large = python(code).splitlines()
+    assert small == "[]"
+    assert "numba" in large
+
+
+def test_compiled_code_is_cached_when_the_package_is_read_only(tmp_path):
+    package = shutil.copytree(
+        ROOT / "duckconfirm", tmp_path / "duckconfirm", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    # A file in the folder's place stops even the root user from writing there.
+    (package / "counting" / "kernel" / "__pycache__").touch()
+    code = """
+import numpy as np
+from duckconfirm.counting.kernel.dealing import key_words
+key_words(np.zeros(1, np.uint64), 0, False)
+print(len(key_words.stats.cache_hits))
+"""
+    environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache"), "HOME": str(tmp_path)}
+    assert [python(code, cwd=tmp_path, env=environment) for _ in range(2)] == ["0\n", "1\n"]

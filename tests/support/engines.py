@@ -1,0 +1,88 @@
+"""One interface to each engine and way of counting, so that behaviour is tested once for all."""
+
+import os
+import shutil
+import sys
+from functools import cache
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import duckconfirm
+import duckconfirm.spark
+
+
+class DuckEngine:
+    def __init__(self, counting):
+        self.con = duckconfirm.connect()
+        self.con.counting = counting
+
+    def load(self, name, table):
+        self.con.from_arrow(as_table(table)).create(name)
+
+    def rows(self, query, params=None):
+        return self.con.sql(query, params=params).to_arrow_table().to_pylist()
+
+    def refuses(self, query, match):
+        with pytest.raises(duckconfirm.Error, match=match):
+            self.con.execute(query).fetchall()
+
+
+class SparkEngine:
+    def __init__(self, folder):
+        self.spark, self.folder = spark_session(), folder
+
+    def load(self, name, table):
+        path = self.folder / f"{name}.parquet"
+        pq.write_table(as_table(table), path)
+        self.spark.read.parquet(str(path)).createOrReplaceTempView(name)
+
+    def rows(self, query, params=None):
+        return [
+            row.asDict(True) for row in duckconfirm.spark.sql(self.spark, query, params).collect()
+        ]
+
+    def refuses(self, query, match):
+        from pyspark.errors import PySparkException
+
+        with pytest.raises((duckconfirm.Error, PySparkException), match=match):
+            self.rows(query)
+
+
+def as_table(table):
+    return pa.Table.from_pylist(table) if isinstance(table, list) else pa.table(table)
+
+
+def require_spark():
+    if not shutil.which("java"):
+        pytest.skip("Spark needs Java")
+    return pytest.importorskip("pyspark.sql", reason="Spark needs the extra `spark`")
+
+
+def loopback_builder():
+    os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
+    return require_spark().SparkSession.builder.config(
+        map={
+            "spark.driver.host": "127.0.0.1",
+            "spark.driver.bindAddress": "127.0.0.1",
+            "spark.connect.grpc.binding.address": "127.0.0.1",
+            "spark.driver.memory": "3g",
+            "spark.ui.enabled": "false",
+            "spark.ui.showConsoleProgress": "false",
+            "spark.sql.shuffle.partitions": "2",
+            "spark.sql.session.timeZone": "UTC",
+        }
+    )
+
+
+@cache
+def spark_session():
+    """Classic Spark in ANSI mode, unless DUCKCONFIRM_SPARK holds `connect` or `lenient`."""
+    mode = os.environ.get("DUCKCONFIRM_SPARK", "")
+    builder = loopback_builder()
+    spark = (builder.remote if "connect" in mode else builder.master)("local[2]").getOrCreate()
+    spark.conf.set("spark.sql.ansi.enabled", "lenient" not in mode)
+    # Compiling each query to Java takes far longer than running it on a few rows.
+    spark.conf.set("spark.sql.codegen.wholeStage", False)
+    return spark
