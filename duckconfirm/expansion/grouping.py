@@ -45,10 +45,13 @@ class Grouping:
         span = item.expression
         if has_word(span, "OVER") or (len(span) == 1 and span[0].kind is Kind.LITERAL):
             return False
-        may_read_result = any(
-            node.name in (*_LABELS, *CELLS) or node.name in self.engine.catalogue.definitions
-            for node in bare_names(span)
+        aliases = (
+            folded(other.alias)
+            for other in self.items
+            if other and other.alias and other is not item
         )
+        result_names = {*_LABELS, *CELLS, *self.engine.catalogue.definitions, *aliases}
+        may_read_result = any(node.name in result_names for node in bare_names(span))
         return not may_read_result or self.is_in_source(span)
 
     def _resolved(self, entry: Span) -> Span:

@@ -14,7 +14,7 @@ from duckconfirm.syntax.expressions import (
     unwrapped,
 )
 from duckconfirm.syntax.statement import Statement
-from duckconfirm.syntax.tokens import Span, key_at, spans_within, split
+from duckconfirm.syntax.tokens import Node, Span, key_at, spans_within, split
 
 MAX_COLUMNS = 10_000
 
@@ -41,7 +41,7 @@ class ArgumentReader:
 
     def read(self, span: Span) -> Argument:
         inner = unwrapped(span)
-        is_tuple = len(inner) == 1 and inner[0].key in ("[", "(") and not inner[0].is_subquery
+        is_tuple = len(inner) == 1 and _lists_expressions(inner[0])
         parts = split(inner[0].items) if is_tuple else [span]
         members = [member for part in parts for member in self._members(part)]
         typed = self._statement.typed(span)
@@ -107,6 +107,11 @@ class ArgumentReader:
             query = self._source.select_only([self._engine.star_columns(star)])
             self._stars[star] = [column.name for column in self._engine.describe(query)]
         return self._stars[star]
+
+
+def _lists_expressions(node: Node) -> bool:
+    is_comprehension = any(item.key == "FOR" for item in node.items)
+    return node.key in ("[", "(") and not node.is_subquery and not is_comprehension
 
 
 def columns_calls(span: Span) -> list[Span]:

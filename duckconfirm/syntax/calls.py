@@ -1,6 +1,5 @@
 """Finds the calls to our functions in a statement."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import takewhile
@@ -40,10 +39,6 @@ class Call:
                 f"`{statement.typed(self.nodes)}` takes no DISTINCT or ORDER BY. "
                 "To count each unit once, use CONFIRM with `per := unit`."
             )
-
-
-def names_called(statement: Statement) -> Counter[str]:
-    return statement.names_called
 
 
 def defined_function(statement: Statement) -> str | None:

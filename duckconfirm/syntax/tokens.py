@@ -7,7 +7,8 @@ from functools import cache
 from string import ascii_lowercase, ascii_uppercase
 
 import sqlglot
-from sqlglot.tokens import Token, Tokenizer, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
+from sqlglot.tokens import Tokenizer
 
 from duckconfirm.dialects import Dialect
 from duckconfirm.errors import Error

@@ -21,7 +21,7 @@ PEOPLE = """(
         ("g k", "GROUP BY g, k HAVING k >= 0 ORDER BY g LIMIT 9"),
         ("-g AS g", "GROUP BY g ORDER BY g DESC"),
         ("n11 AS k", "GROUP BY n11 HAVING n11 > 2 ORDER BY people.n11"),
-        ("g, ln(rr) AS log_rr, 'text' AS tag", "GROUP BY ALL ORDER BY g"),
+        ("g, ln(rr) AS l, 2 * l, 'text' AS tag", "GROUP BY ALL ORDER BY g"),
         ("g, rank() OVER w AS place", "GROUP BY ALL WINDOW w AS (ORDER BY g) ORDER BY place"),
         ("date", "GROUP BY date HAVING date >= DATE '2024-01-01' ORDER BY date::DATE"),
         ("year", "GROUP BY year, date ORDER BY extract(year FROM date), year"),
@@ -87,6 +87,11 @@ def test_distinct_on(con):
     query = "SELECT DISTINCT ON (g) CONFIRM(a, b) FROM ev GROUP BY g, id < 9 ORDER BY g, id < 9"
     expected = [cells(lambda i, g=g: i % 3 == g and i >= 9) for g in range(3)]
     assert counts(con.sql(query)) == expected
+
+
+def test_a_comprehension_is_one_value(con):
+    query = "SELECT CONFIRM([not v FOR v IN [a]], b) FROM ev HAVING x = [false]"
+    assert counts(con.sql(query)) == [ALL]
 
 
 def test_the_empty_grouping(con):

@@ -118,12 +118,15 @@ def test_confirm_of_confirm(con, counting):
 @pytest.mark.parametrize(
     ("query", "params"),
     [
-        ("SELECT CONFIRM(g = ?, b, level := ?) FROM ev WHERE id > ? OFFSET ? LIMIT ?", [1, 0.9, 7, 0, 5]),
+        (
+            "SELECT CONFIRM(g = ?, b, level := ?) FROM ev WHERE id > ? OFFSET ? LIMIT ?",
+            [1, 0.9, 7, 0, 5],
+        ),
         ("SELECT CONFIRM(g = $2, b) FROM ev WHERE id > $1 AND $2 = 1", (7, 1)),
         ("SELECT CONFIRM(g = $G, b) FROM ev WHERE id>$low+$g-$g", {"g": 1, "LOW": 7}),
         ("FROM (FROM ev WHERE id > ?) SELECT CONFIRM(g = ?, b, measures := ?)", [7, 1, ["phi"]]),
     ],
-)  # fmt: skip
+)
 def test_parameters(con, query, params):
     expected = cells(lambda i: i > 7, x=lambda i: i % 3 == 1)
     assert counts(con.sql(query, params=params)) == [expected]

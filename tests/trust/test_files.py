@@ -36,16 +36,26 @@ def test_read_as_it_is(counter, file, content):
 @pytest.mark.parametrize(
     ("content", "cause", "advice", "options"),
     [
-        (f"{CLEAN}6 rows\n".encode(), "read as 'basket,item'", "delim = ',', ignore_errors = true", None),
+        (
+            f"{CLEAN}6 rows\n".encode(),
+            "read as 'basket,item'",
+            "delim = ',', ignore_errors = true",
+            None,
+        ),
         (f"Sales,\n,\n{CLEAN}".encode(), "read as 'Sales', 'column1'", "skip = N", "skip = 2"),
         (f"sep=;\n{CLEAN.replace(',', ';')}".encode(), "read as 'sep='", "skip = 1", None),
-        (CLEAN.split("\n", 1)[1].encode(), "read as 'column0'", "header = false, names = [", "header = false, names = ['basket', 'item']"),
+        (
+            CLEAN.split("\n", 1)[1].encode(),
+            "read as 'column0'",
+            "header = false, names = [",
+            "header = false, names = ['basket', 'item']",
+        ),
         (CLEAN.encode("utf-16"), "UTF-", "encoding = 'utf-16'", None),
         (CLEAN.encode("cp1252"), "not UTF-8", "encoding = 'latin-1'", None),
         (CLEAN.replace("\n", "\r\n", 3).encode(), "line ends", "strict_mode = false", None),
     ],
     ids=["footer", "title", "sep line", "no header", "utf-16", "cp1252", "mixed line ends"],
-)  # fmt: skip
+)
 @pytest.mark.parametrize("table", ["'{}'", "read_csv('{}')"])
 def test_the_advice_mends_it(con, file, table, content, cause, advice, options):
     file.write_bytes(content)

@@ -1,4 +1,4 @@
-"""Input at a limit works, and input past it is refused, within a cap on memory and processor time."""
+"""Large input works, and input past a limit is refused, under caps on memory and CPU time."""
 
 import subprocess
 import sys
@@ -14,6 +14,7 @@ resource.setrlimit(resource.RLIMIT_CPU, (300, 300))
 import duckconfirm
 
 con = duckconfirm.connect(config={"threads": 2, "memory_limit": "1GB"})
+con.execute("SET enable_progress_bar = false")
 try:
     print(len(con.sql(sys.stdin.read()).fetchall()), "rows")
 except duckconfirm.Error as error:

@@ -2,6 +2,7 @@
 
 import pytest
 
+import duckconfirm
 from tests.trust.events import ALL, CREATE_EVENTS, PAIRS, counts
 
 OURS = "SELECT rr(30, 70, 10, 90)"
@@ -35,6 +36,12 @@ def test_a_macro_named_confirm(con):
 def test_a_python_function(con):
     con.create_function("rr", lambda a, b, c, d: "theirs", ["INT"] * 4, "VARCHAR")
     assert value(con) == "theirs"
+
+
+def test_a_macro_made_on_the_bare_connection(con):
+    con.native.execute(THEIRS)
+    duckconfirm.register(con.native)
+    assert value(con.native) == "theirs"
 
 
 def test_a_macro_made_on_a_cursor(con):

@@ -20,7 +20,6 @@ from duckconfirm.render.user_measures import name_taken, user_measure
 
 # The methods that can change which functions the user has.
 _AS_STATEMENTS = {
-    "create_function": "CREATE FUNCTION",
     "remove_function": "DROP FUNCTION",
     "commit": "COMMIT",
     "rollback": "ROLLBACK",
@@ -119,6 +118,14 @@ class Connection:
                 f"DuckDB cannot compute the formula of {name}, {definition!r}: {cause}"
             ) from None
         self._runner.measures.catalogue = catalogue
+
+    def create_function(self, name: str, *args: Any, **kwargs: Any) -> Connection:
+        """As DuckDB's, but the function may take the name of one of ours."""
+        if (name.lower(), False) in all_names(self._runner.measures.catalogue):
+            self._runner.functions.withdraw(name.lower())
+            self._runner.functions.note_having_run("CREATE FUNCTION")
+        self.native.create_function(name, *args, **kwargs)
+        return self
 
     def provide_all_functions(self) -> None:
         catalogue = self._runner.measures.catalogue

@@ -33,6 +33,13 @@ _CHANGES_FUNCTIONS = re.compile(
 _ENDS_TRANSACTION = re.compile(r"\b(?:commit|rollback|abort)\b|(?:^|;)\s*end\b")
 
 IS_OURS = f"coalesce(contains(comment, {DUCKDB.text(OWNER_MARK)}), false)"
+# A function that the user wrote in Python is listed as an internal scalar.
+_VISIBLE_FUNCTIONS = (
+    "SELECT DISTINCT lower(function_name), function_type = 'table_macro', "
+    f"{IS_OURS}, database_name = 'temp' FROM duckdb_functions() "
+    "WHERE (NOT internal OR function_type = 'scalar') "
+    "AND in_search_path(database_name, schema_name)"
+)
 
 Name = tuple[str, bool]  # with whether it is a table macro, since those have names of their own
 
@@ -78,12 +85,11 @@ class Functions:
     def users(self) -> set[Name]:
         """The user's own functions. Ours never hide them."""
         if self._users_read_at != (changes := Functions._changes):
-            found = self._native.sql(
-                "SELECT DISTINCT lower(function_name), function_type = 'table_macro' "
-                f"FROM duckdb_functions() WHERE NOT internal AND NOT {IS_OURS} "
-                "AND in_search_path(database_name, schema_name)"
-            )
-            self._users, self._users_read_at = set(found.fetchall()), changes
+            found = self._native.sql(_VISIBLE_FUNCTIONS).fetchall()
+            self._users = {(name, is_table) for name, is_table, ours, _ in found if not ours}
+            # Another wrapper of the same connection may have created some.
+            self._created |= {(name, table) for name, table, ours, temp in found if ours and temp}
+            self._users_read_at = changes
         return self._users
 
     def forget_users(self) -> None:
@@ -107,9 +113,10 @@ class Functions:
         return bool(found.fetchall())
 
     def provide(self, names: Iterable[Name], catalogue: Catalogue) -> None:
-        for name, _ in self.users & self._created:
+        users = self.users
+        for name, _ in users & self._created:
             self.withdraw(name)
-        missing = set(names) - self.users - self._lasting
+        missing = set(names) - users - self._lasting
         for name, is_table in missing:
             if not is_table:
                 self.provide_python(function_named(name, catalogue).python_measures)
