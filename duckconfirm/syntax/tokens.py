@@ -153,8 +153,8 @@ def _node(token: Token, typed: str) -> Node:
 
 
 def _continues_parameter(previous: Node, node: Node, dialect: Dialect) -> bool:
-    """Whether the two make `$1`, `$name` or `?1`."""
-    if previous.end != node.start or dialect.name != "duckdb":
+    """Whether the two make `$1`, `$name` or `?1`, in which DuckDB allows a space."""
+    if dialect.name != "duckdb":
         return False
     if previous.kind is Kind.PARAMETER:
         return not previous.text and node.is_whole_number

@@ -122,7 +122,7 @@ def test_confirm_of_confirm(con, counting):
             "SELECT CONFIRM(g = ?, b, level := ?) FROM ev WHERE id > ? OFFSET ? LIMIT ?",
             [1, 0.9, 7, 0, 5],
         ),
-        ("SELECT CONFIRM(g = $2, b) FROM ev WHERE id > $1 AND $2 = 1", (7, 1)),
+        ("SELECT CONFIRM(g = $2, b) FROM ev WHERE id > ? 1 AND $ 2 = 1", (7, 1)),
         ("SELECT CONFIRM(g = $G, b) FROM ev WHERE id>$low+$g-$g", {"g": 1, "LOW": 7}),
         ("FROM (FROM ev WHERE id > ?) SELECT CONFIRM(g = ?, b, measures := ?)", [7, 1, ["phi"]]),
     ],
