@@ -58,7 +58,8 @@ def command_line(query: str, column: str) -> Call:
 def script(module: str, query: str, column: str) -> Call:
     """The whole process of a script that imports duckconfirm, or duckdb alone."""
     code = (
-        f"import sys, {module}; rows = {module}.sql(sys.argv[1]); at = rows.columns.index(sys.argv[2])\n"
+        f"import sys, {module}; rows = {module}.sql(sys.argv[1]); at = "
+        "rows.columns.index(sys.argv[2])\n"
         "print(*(row[at] for row in rows.fetchall()))"
     )
     return lambda: list(map(float, output_of(sys.executable, "-c", code, query, column).split()))

@@ -59,11 +59,13 @@ def _top(values: Any) -> list[float]:
 
 def ranked_sql(counts: str) -> str:
     """The same ranking in SQL, over a query with n11, x1, y1 and n."""
+    z, zz = f"{Z}e0", f"{Z * Z}e0"
     return f"""
     SELECT a / (p * q + sqrt(a * power(high - q, 2) + power(q * (p - low), 2))) AS rr_lower FROM (
       SELECT *, low * (2 * p - low) AS a FROM (
-        SELECT *, (n11 + {Z * Z / 2}e0 - {Z}e0 * sqrt(n11 * (1 - p) + {Z * Z / 4}e0)) / (x1 + {Z * Z}e0) AS low,
-               (y1 - n11 + {Z * Z / 2}e0 + {Z}e0 * sqrt((y1 - n11) * (1 - q) + {Z * Z / 4}e0)) / (n - x1 + {Z * Z}e0) AS high
+        SELECT *, (n11 + {zz} / 2 - {z} * sqrt(n11 * (1 - p) + {zz} / 4)) / (x1 + {zz}) AS low,
+          (y1 - n11 + {zz} / 2 + {z} * sqrt((y1 - n11) * (1 - q) + {zz} / 4))
+            / (n - x1 + {zz}) AS high
         FROM (SELECT *, n11 / x1 AS p, (y1 - n11) / (n - x1) AS q FROM ({counts}) WHERE n > x1)))
     ORDER BY rr_lower DESC LIMIT 100"""
 
@@ -75,8 +77,14 @@ def self_join(question: Question, *, tuned: bool, source: str | None = None) -> 
     for side, column in (("xs", "event"), ("ys", question.y))[: 1 if question.is_symmetric else 2]:
         rows = f"SELECT DISTINCT {g} AS g, unit, {column} AS e FROM {source}"
         if tuned:
-            codes = f"SELECT label, (row_number() OVER ())::INT AS e FROM (SELECT DISTINCT {column} AS label FROM {source})"
-            rows = f"SELECT DISTINCT {g} AS g, unit, e FROM {source} JOIN ({codes}) ON label = {column}"
+            codes = (
+                "SELECT label, (row_number() OVER ())::INT AS e "
+                f"FROM (SELECT DISTINCT {column} AS label FROM {source})"
+            )
+            rows = (
+                f"SELECT DISTINCT {g} AS g, unit, e FROM {source} JOIN ({codes}) "
+                f"ON label = {column}"
+            )
         ctes += [
             f"{side} AS ({rows})",
             f"{side}_n AS (SELECT g, e, count(*) AS k FROM {side} GROUP BY g, e)",
@@ -85,7 +93,8 @@ def self_join(question: Question, *, tuned: bool, source: str | None = None) -> 
     other = (" AND a.e < b.e" if tuned else " AND a.e <> b.e") * question.is_symmetric
     ctes.append(
         f"seen AS (SELECT a.g, a.e AS x, b.e AS y, count(*) AS n11 FROM xs a JOIN {ys} b "
-        f"ON a.unit = b.unit AND a.g = b.g{other} GROUP BY ALL HAVING count(*) >= {question.min_count})"
+        f"ON a.unit = b.unit AND a.g = b.g{other} GROUP BY ALL "
+        f"HAVING count(*) >= {question.min_count})"
     )
     pairs = "(FROM seen UNION ALL SELECT g, y, x, n11 FROM seen)" if tuned and other else "seen"
     return ranked_sql(

@@ -34,7 +34,10 @@ def against_peers(title: str, log: Log, **facts: str) -> Job:
 
 def plain_sql(title: str, log: Log) -> Job:
     question = Question(log.path)
-    macro = f"FROM confirm_pairs('{log.path}', unit, event) WHERE n11 >= 5 ORDER BY rr_lower DESC LIMIT 100"
+    macro = (
+        f"FROM confirm_pairs('{log.path}', unit, event) WHERE n11 >= 5 "
+        "ORDER BY rr_lower DESC LIMIT 100"
+    )
     return Job(
         title,
         {
@@ -101,7 +104,8 @@ def in_time_order() -> Job:
     SELECT CONFIRM(event, event, per := unit, time := ts, within := INTERVAL 7 DAY, min_count := 5)
     FROM '{path}' ORDER BY n11 DESC LIMIT 100"""
     range_join = f"""
-    WITH codes AS (SELECT event, (row_number() OVER ())::INT AS e FROM (SELECT DISTINCT event FROM '{path}')),
+    WITH codes AS (SELECT event, (row_number() OVER ())::INT AS e
+                   FROM (SELECT DISTINCT event FROM '{path}')),
     moments AS (SELECT DISTINCT unit, ts, e FROM '{path}' JOIN codes USING (event))
     SELECT x, y, count(*) AS n11 FROM (
       SELECT DISTINCT a.unit, a.ts, a.e AS x, b.e AS y FROM moments a JOIN moments b

@@ -132,13 +132,22 @@ def screening() -> Job:
     )
     counts = "count_if(y) AS n11, count(*) AS x1"
     ways = {
-        "GROUPING SETS": f"SELECT grouping({', '.join(names)}) AS v, {counts} FROM '{path}' GROUP BY GROUPING SETS ({', '.join(names)})",
+        "GROUPING SETS": (
+            f"SELECT grouping({', '.join(names)}) AS v, {counts} FROM '{path}' "
+            f"GROUP BY GROUPING SETS ({', '.join(names)})"
+        ),
         "UNION ALL": " UNION ALL ".join(
             f"SELECT '{n}' AS v, {counts} FROM '{path}' GROUP BY {n}" for n in names
         ),
-        "UNPIVOT": f"SELECT v, {counts} FROM (UNPIVOT '{path}' ON COLUMNS(* EXCLUDE y) INTO NAME v VALUE level) GROUP BY v, level",
+        "UNPIVOT": (
+            f"SELECT v, {counts} FROM (UNPIVOT '{path}' "
+            "ON COLUMNS(* EXCLUDE y) INTO NAME v VALUE level) GROUP BY v, level"
+        ),
     }
-    margins = "SELECT n11, x1, sum(n11) OVER (PARTITION BY v) AS y1, sum(x1) OVER (PARTITION BY v) AS n FROM ({})"
+    margins = (
+        "SELECT n11, x1, sum(n11) OVER (PARTITION BY v) AS y1, "
+        "sum(x1) OVER (PARTITION BY v) AS n FROM ({})"
+    )
     query = (
         f"SELECT CONFIRM(COLUMNS(* EXCLUDE y), y) FROM '{path}' ORDER BY rr_lower DESC LIMIT 100"
     )

@@ -22,7 +22,10 @@ def whole_process() -> Job:
     title, source = "Groceries", f"(SELECT basket_id AS unit, item AS event FROM '{groceries}')"
     if not groceries.exists():
         title, source = "A log of Groceries' size", f"'{Log(43_367, 9_835, 169).path}'"
-    query = f"SELECT CONFIRM(event, event, per := unit, min_count := 5) FROM {source} ORDER BY rr_lower DESC LIMIT 100"
+    query = (
+        f"SELECT CONFIRM(event, event, per := unit, min_count := 5) FROM {source} "
+        "ORDER BY rr_lower DESC LIMIT 100"
+    )
     by_hand = self_join(Question(""), tuned=False, source=source)
     return Job(
         f"{title}, whole process",

@@ -43,8 +43,10 @@ def _cuts(steps: Steps, table: str, variables: Sequence[Variable], weight: str) 
     steps.add(
         f"{table}_numbers",
         "SELECT entry.var, entry.number, sum(weight) AS weight "
-        f"FROM (SELECT {dialect.explode.format(numbers)} AS entry, {weight} AS weight FROM {table}) "
-        "WHERE NOT isnan(entry.number) AND entry.number IS NOT NULL GROUP BY entry.var, entry.number",
+        f"FROM (SELECT {dialect.explode.format(numbers)} AS entry, {weight} AS weight "
+        f"FROM {table}) "
+        "WHERE NOT isnan(entry.number) AND entry.number IS NOT NULL "
+        "GROUP BY entry.var, entry.number",
     )
     # Coarse strata leave confounding in, so their number grows with the data.
     growing = f"least({MAX_BINS}, greatest({DEFAULT_BINS}, ceil(cbrt(total) - 1e-9)))"
@@ -58,7 +60,8 @@ def _cuts(steps: Steps, table: str, variables: Sequence[Variable], weight: str) 
         "SELECT var, min(number) AS low, max(number) AS high FROM ("
         f"SELECT var, number, floor({count} * (sum(weight) OVER "
         "(PARTITION BY var ORDER BY number ROWS UNBOUNDED PRECEDING) - weight / 2) / total) AS bin "
-        f"FROM {table}_numbers JOIN (SELECT var, sum(weight) AS total FROM {table}_numbers GROUP BY var) "
+        f"FROM {table}_numbers JOIN (SELECT var, sum(weight) AS total FROM {table}_numbers "
+        "GROUP BY var) "
         "USING (var)) GROUP BY var, bin",
     )
     low, high = (

@@ -41,7 +41,8 @@ def add_confirm(steps: Steps, plan: Plan, pooling: strata.Pooling, *, with_famil
     families = add_families(steps, plan, counts_rows=by_rows)
     return steps.add(
         "family_counts",
-        f"SELECT c.*, f.group_id, f.family_size FROM counts c JOIN {families} f ON {same('c', 'f', plan.key_names)}",
+        f"SELECT c.*, f.group_id, f.family_size FROM counts c JOIN {families} f "
+        f"ON {same('c', 'f', plan.key_names)}",
     )
 
 
@@ -75,6 +76,7 @@ def _one_table(plan: Plan, rows: str) -> str:
     )
     counted = f"SELECT {commas(plan.key_names, cells)} FROM {rows}{group_by(plan.key_names)}"
     return (
-        f"SELECT *, {x.var} AS x_var, 1 AS x_value, {y.var} AS y_var, 1 AS y_value, false AS lookalike "
+        f"SELECT *, {x.var} AS x_var, 1 AS x_value, {y.var} AS y_var, 1 AS y_value, "
+        "false AS lookalike "
         f"FROM ({counted}) WHERE {x.var} <> {y.var} AND n11 >= {plan.least_count}"
     )

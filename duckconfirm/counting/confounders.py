@@ -100,9 +100,11 @@ def _event_tables(steps: Steps, plan: Plan, events: Side) -> list[str]:
             f"coalesce(h.{c}, 0) AS {c}, a.{c} - coalesce(h.{c}, 0) AS rest_{c}" for c in CELL_NAMES
         )
         + f" FROM ({common}) e JOIN everyone a ON {same('e', 'a', keys)} "
-        f"LEFT JOIN holders h ON {same('a', 'h', [*keys, *strata], 'h.x_var = e.x_var', 'h.x_value = e.x_value')}",
+        f"LEFT JOIN holders h ON {same('a', 'h', [*keys, *strata])} "
+        "AND h.x_var = e.x_var AND h.x_value = e.x_value",
     )
     return [
-        f"SELECT {commas(keys, strata, f'x_var, {value} AS x_value, event', cells)} FROM event_cells"
+        f"SELECT {commas(keys, strata, f'x_var, {value} AS x_value, event', cells)} "
+        "FROM event_cells"
         for value, cells in (("event", CELL_NAMES), ("NULL", [f"rest_{c}" for c in CELL_NAMES]))
     ]

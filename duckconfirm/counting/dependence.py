@@ -22,7 +22,8 @@ def add_dependence(steps: Steps, plan: Plan, pooling: Pooling) -> str:
     windows = (f"sum(k) OVER ({partition_by(pair, by)}) AS {name}" for name, by in margins.items())
     steps.add(
         "cell_tables",
-        f"SELECT {commas(pair, CELLS_FROM_MARGINS)} FROM (SELECT {commas(pair, 'k AS n11', windows)} "
+        f"SELECT {commas(pair, CELLS_FROM_MARGINS)} "
+        f"FROM (SELECT {commas(pair, 'k AS n11', windows)} "
         "FROM tallies WHERE x_value IS NOT NULL AND y_value IS NOT NULL)",
     )
     pooling.add_step(steps, "pair_sums", "cell_tables", pair, "sum(n11) AS n")

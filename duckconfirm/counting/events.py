@@ -16,7 +16,8 @@ def add_events(steps: Steps, plan: Plan, rows: dict[str, str], groups: str) -> N
             continue
         steps.add(
             f"{name}_values",
-            f"SELECT DISTINCT {commas(plan.key_names, f'{name}_var AS var, {name}_value AS value')}, "
+            "SELECT DISTINCT "
+            f"{commas(plan.key_names, f'{name}_var AS var, {name}_value AS value')}, "
             f"CAST(NULL AS BIGINT) AS id FROM {rows[name]} WHERE {name}_value IS NOT NULL",
         )
         steps.add(f"{name}_events", _events(plan, side, groups))

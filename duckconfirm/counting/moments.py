@@ -45,7 +45,8 @@ def add_moment_sums(steps: Steps, plan: Plan, window: Window) -> None:
     reference = [] if plan.versus is None else [f"bool_or(x_value = {plan.versus}) AS is_reference"]
     steps.add(
         "unit_all",
-        f"SELECT {commas(unit, f'count_if({baseline}) AS base', reference)} FROM moments{group_by(unit)}",
+        f"SELECT {commas(unit, f'count_if({baseline}) AS base', reference)} "
+        f"FROM moments{group_by(unit)}",
     )
     steps.add(
         "unit_x",
@@ -65,7 +66,8 @@ def add_moment_sums(steps: Steps, plan: Plan, window: Window) -> None:
     )
     steps.add(
         "joint",
-        "SELECT x_id, y_id, CAST(sum(hits) AS BIGINT) AS k FROM unit_xy WHERE hits > 0 GROUP BY x_id, y_id",
+        "SELECT x_id, y_id, CAST(sum(hits) AS BIGINT) AS k FROM unit_xy WHERE hits > 0 "
+        "GROUP BY x_id, y_id",
     )
 
 
@@ -96,7 +98,8 @@ def _add_moments(steps: Steps, plan: Plan, window: Window) -> None:
     )
     steps.add(
         "outcomes",
-        f"SELECT DISTINCT {commas(of('r', moment))}, ye.id AS y_id FROM y_rows r {event_join(plan, 'y', 'r')}",
+        f"SELECT DISTINCT {commas(of('r', moment))}, ye.id AS y_id "
+        f"FROM y_rows r {event_join(plan, 'y', 'r')}",
     )
 
 
@@ -118,8 +121,10 @@ def _add_contacts(steps: Steps, plan: Plan, window: Window) -> None:
     moment = of("m", [*plan.unit_names, "time", "x_var", "x_value", "x_id", "kept"])
     steps.add(
         "contacts",
-        f"SELECT {commas(moment)}, o.y_id, bool_or({followed}) AS followed, bool_or({itself}) AS own "
-        f"FROM (SELECT *, {dialect.explode.format(stretches)} AS stretch FROM moments WHERE kept) m "
+        f"SELECT {commas(moment)}, o.y_id, bool_or({followed}) AS followed, "
+        f"bool_or({itself}) AS own "
+        f"FROM (SELECT *, {dialect.explode.format(stretches)} AS stretch FROM moments "
+        "WHERE kept) m "
         f"JOIN outcomes o ON {near} AND o.time BETWEEN m.time AND m.time + {window.within}"
         f"{group_by(moment, 'o.y_id')}",
     )
@@ -143,7 +148,10 @@ def add_pair_sums(steps: Steps, plan: Plan) -> str:
         only_x, both = (None, x1, None, None), (n11, x1, None, None)
 
     def unit_join(table: str, alias: str, *more: str, kind: str = "JOIN") -> str:
-        return f" {kind} {table} {alias} ON {same_unit(plan, 'u', alias, f'u.x_var = {alias}.x_var', *more)}"
+        return (
+            f" {kind} {table} {alias} "
+            f"ON {same_unit(plan, 'u', alias, f'u.x_var = {alias}.x_var', *more)}"
+        )
 
     with_x, with_y = unit_join("unit_x", "ux"), unit_join("unit_y", "uy")
     with_both = (
@@ -181,7 +189,8 @@ def add_pair_sums(steps: Steps, plan: Plan) -> str:
     columns += [f"{total[name]} AS {name}" for name in PRODUCTS]
     return steps.add(
         "pair_sums",
-        f"SELECT p.x_id, p.y_id, {commas(columns)}, CAST(t.units AS DOUBLE) AS units FROM pairs p {joins}",
+        f"SELECT p.x_id, p.y_id, {commas(columns)}, CAST(t.units AS DOUBLE) AS units "
+        f"FROM pairs p {joins}",
     )
 
 

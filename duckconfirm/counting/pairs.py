@@ -31,7 +31,8 @@ def add_pairs(steps: Steps, plan: Plan, *, counts_rows: bool) -> None:
         f"JOIN y_events ye ON ye.id = t.y_id WHERE {allowed} AND t.k >= {least_seen}"
     )
     unseen = [
-        f"SELECT {columns}, 0 FROM x_events xe JOIN y_events ye ON {same('xe', 'ye', plan.key_names)} "
+        f"SELECT {columns}, 0 FROM x_events xe JOIN y_events ye "
+        f"ON {same('xe', 'ye', plan.key_names)} "
         f"LEFT JOIN {together} t ON t.x_id = xe.id AND t.y_id = ye.id "
         f"WHERE {allowed} AND {shown} AND t.k IS NULL"
         for shown in cases
@@ -97,7 +98,10 @@ def margins_of_pairs(plan: Plan, carried: list[str], *, counts_rows: bool) -> st
         f"{'coalesce(j.k, 0)' if strata else 'p.n11'} AS n11, coalesce(xm.k, 0) AS x1, "
         "coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n"
     )
-    return f"SELECT {commas(of('p', carried), of('t', strata), margins)} FROM pairs p {' '.join(joins)}"
+    return (
+        f"SELECT {commas(of('p', carried), of('t', strata), margins)} "
+        f"FROM pairs p {' '.join(joins)}"
+    )
 
 
 def add_families(steps: Steps, plan: Plan, *, counts_rows: bool) -> str:
@@ -117,7 +121,8 @@ def add_families(steps: Steps, plan: Plan, *, counts_rows: bool) -> str:
     group_id = f"row_number() OVER (ORDER BY {commas(of('xe', keys))})" if keys else "1"
     return steps.add(
         "families",
-        f"SELECT {commas(of('xe', keys), f'{group_id} AS group_id')}, CAST({size} AS DOUBLE) AS family_size "
+        f"SELECT {commas(of('xe', keys), f'{group_id} AS group_id')}, "
+        f"CAST({size} AS DOUBLE) AS family_size "
         f"FROM x_kinds xe JOIN y_kinds ye ON {same('xe', 'ye', keys)} "
         f"WHERE {_untested(plan)}{group_by(of('xe', keys))}",
     )

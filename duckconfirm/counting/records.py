@@ -28,7 +28,10 @@ def add_records(steps: Steps, plan: Plan, variables: Sequence[Variable] | None =
     weight = []
     if plan.weight:
         name = plan.weight.name
-        checked = f"CASE WHEN {is_no_count(name)} THEN {dialect.fail(NOT_A_COUNT, name)} ELSE {as_count(name)} END"
+        checked = (
+            f"CASE WHEN {is_no_count(name)} THEN {dialect.fail(NOT_A_COUNT, name)} "
+            f"ELSE {as_count(name)} END"
+        )
         weight = [f"{checked} AS weight"]
         filters.append(f"{checked} > 0")
     steps.add(
@@ -46,7 +49,10 @@ def _column(variable: Variable, dialect: Dialect, *, becomes_text: bool) -> str:
     name = variable.name
     if variable.is_condition and variable.column.type.upper() != "BOOLEAN":
         refusal = dialect.fail(NOT_A_CONDITION, name)
-        return f"CASE WHEN {is_no_condition(name)} THEN {refusal} ELSE {as_condition(name)} END AS {name}"
+        return (
+            f"CASE WHEN {is_no_condition(name)} THEN {refusal} "
+            f"ELSE {as_condition(name)} END AS {name}"
+        )
     if becomes_text and not variable.bins and not variable.column.is_canonical:
         return f"{canonical(variable.column)} AS {name}"
     return name

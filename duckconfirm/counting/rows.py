@@ -1,4 +1,4 @@
-"""Margins and joint counts where rows are counted. A NULL leaves a row out of its own pairs only."""
+"""Margins and joint counts of rows. A NULL leaves a row out of its own pairs only."""
 
 from duckconfirm.counting.events import add_events, event_join
 from duckconfirm.counting.plan import Plan

@@ -13,6 +13,7 @@ Pair = tuple[Variable, Variable]
 
 _FIELDS = ("x_var", "x_value", "y_var", "y_value", "k")
 _SETS_IN_A_PASS = 24  # every grouping set carries all the columns of its pass
+_MOST_AGGREGATED = 1000
 _MOST_GROUPING_SETS = 256  # each has a hash table of a few megabytes
 
 
@@ -24,7 +25,8 @@ def add_tallies(
     pairs = [(a, b) for a, b in product(x.variables, y.variables) if a.var != b.var]
     queries = []
     # Counting a condition with an aggregate is several times quicker than grouping by it.
-    if len(y.variables) == 1 and (conditions := [a for a, _ in pairs if a.is_condition]):
+    conditions = [a for a, _ in pairs if a.is_condition]
+    if len(y.variables) == 1 and 0 < len(conditions) <= _MOST_AGGREGATED:
         queries.append(tallies.by_aggregates(conditions))
         pairs = [(a, b) for a, b in pairs if not a.is_condition]
     if len(pairs) <= _MOST_GROUPING_SETS:

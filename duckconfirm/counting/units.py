@@ -38,7 +38,10 @@ def _add_holdings(steps: Steps, plan: Plan, side: str) -> None:
         f"FROM {side}_rows r {event_join(plan, side, 'r')}"
     )
     if strata:
-        held = f"SELECT {commas('h.*', of('u', strata))} FROM ({held}) h JOIN units u ON {same_unit(plan, 'h', 'u')}"
+        held = (
+            f"SELECT {commas('h.*', of('u', strata))} FROM ({held}) h JOIN units u "
+            f"ON {same_unit(plan, 'h', 'u')}"
+        )
     steps.add(f"{side}_held", held)
     steps.add(
         f"{side}_margins",
@@ -59,9 +62,13 @@ def _add_joint(steps: Steps, plan: Plan) -> None:
     together = same_unit(plan, "a", "b", *["a.x_id < b.x_id"] * symmetric)
     counted = (
         f"SELECT {commas(f'a.x_id, {y_id} AS y_id', of('a', strata))}, count(*) AS k "
-        f"FROM x_pairable a JOIN {partner} b ON {together}{group_by('a.x_id', y_id, of('a', strata))}"
+        f"FROM x_pairable a JOIN {partner} b "
+        f"ON {together}{group_by('a.x_id', y_id, of('a', strata))}"
     )
     if symmetric:
         steps.add("half_joint", counted)
-        counted = f"SELECT * FROM half_joint UNION ALL SELECT {commas('y_id, x_id', strata)}, k FROM half_joint"
+        counted = (
+            f"SELECT * FROM half_joint UNION ALL SELECT {commas('y_id, x_id', strata)}, k "
+            "FROM half_joint"
+        )
     steps.add("joint", counted)

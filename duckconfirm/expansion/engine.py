@@ -70,8 +70,11 @@ class Engine(Protocol):
     def provide(self, measures: Sequence[Measure]) -> None:
         """Make these measures' Python functions callable."""
 
-    def pivot_function(self, function: Function) -> str:
-        """The name of a macro that computes the function from its histogram."""
+    def pivot_function(self, function: Function) -> str | None:
+        """The name of a macro that computes the function from its histogram.
+
+        None if the engine's PIVOT takes any expression of aggregates.
+        """
 
     def count_quickly(self, plan: Plan, source: Readable, pooling: Pooling) -> Mapping[str, str]:
         """Queries for any counting steps that the engine has done a quicker way, by name."""

@@ -14,8 +14,9 @@ def inline(call: Call, function: Function, statement: Statement, engine: Engine)
     values = [f"({statement.text(value)})" for value in _in_order(call.arguments, function)]
     suffix = f" {statement.text(call.suffix)}" if call.suffix else ""
     engine.provide(function.python_measures)
-    if call.in_pivot and function.is_aggregate(len(values)):
-        sql = f"{engine.pivot_function(function)}({function.histogram(values)}{suffix})"
+    is_pivoted = call.in_pivot and function.is_aggregate(len(values))
+    if is_pivoted and (macro := engine.pivot_function(function)):
+        sql = f"{macro}({function.histogram(values)}{suffix})"
     else:
         sql = f"({function.call(values, suffix)})"
     statement.replace(call.nodes, sql)

@@ -59,7 +59,8 @@ class Result(ABC):
         for name, measure in measures.items():
             if measure.scope is Scope.STRATA and Scope.STRATA not in scopes and title == "CONFIRM":
                 raise Error(
-                    f"The measure {name} needs strata. Add `adjust := [...]` or `adjust_activity := true`."
+                    f"The measure {name} needs strata. "
+                    "Add `adjust := [...]` or `adjust_activity := true`."
                 )
             if measure.scope not in scopes:
                 raise Error(
@@ -102,7 +103,8 @@ class Confirm(Result):
             if any(m.assumes_independence for m in self.formulas.measures_behind([measure.name])):
                 raise Error(
                     f"{measure.name} takes the things counted as independent, but with `time` they "
-                    "are moments of the same units. Use rr_lower and rr_upper, which allow for that."
+                    "are moments of the same units. Use rr_lower and rr_upper, "
+                    "which allow for that."
                 )
 
     @property
@@ -154,7 +156,8 @@ class Confounders(Result):
         order = "confounder_boost DESC NULLS LAST, keeps_c DESC, x_value ASC NULLS LAST"
         best = steps.add(
             "best_values",
-            f"SELECT * FROM (SELECT *, row_number() OVER ({partition_by(candidate)} ORDER BY {order}) "
+            f"SELECT * FROM (SELECT *, row_number() OVER ({partition_by(candidate)} "
+            f"ORDER BY {order}) "
             f"AS place FROM {boosts}) WHERE place = 1",
         )
         return add_scores(steps, best, self.formulas, self.wanted, cells, carried)

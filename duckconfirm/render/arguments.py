@@ -71,7 +71,8 @@ def _stray_value(value: str, suffix: str) -> str:
     )
     return (
         f"CASE WHEN typeof({low}) ILIKE 'boolean' THEN NULL "
-        f"WHEN typeof({low}) ILIKE '%int' OR typeof({low}) ILIKE '%integer' THEN CASE {extremes} END "
+        f"WHEN typeof({low}) ILIKE '%int' OR typeof({low}) ILIKE '%integer' "
+        f"THEN CASE {extremes} END "
         f"ELSE {_any_where(is_no_condition(value), value, suffix)} END"
     )
 

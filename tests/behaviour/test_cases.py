@@ -10,7 +10,10 @@ from pytest import approx
 from tests.support.brute_force import cells
 from tests.support.logs import baskets, rows_of_table
 
-COLUMNS = "x y n11 n10 n01 n00 confidence baseline_risk rr rr_lower rr_upper lift conviction kemeny_f flags"
+COLUMNS = (
+    "x y n11 n10 n01 n00 confidence baseline_risk rr rr_lower rr_upper lift conviction kemeny_f "
+    "flags"
+)
 
 
 def confirm(engine, rows, options=""):
@@ -78,7 +81,8 @@ def test_zero_one_columns_are_the_event_for_one(engine):
 def test_counts_are_not_rebuilt_from_rates(engine):
     engine.load("t", baskets(*["x y"] * 3, *["x"] * 2, *["z"] * 44))
     (row,) = engine.rows(
-        "SELECT CONFIRM(item, item, per := basket, measures := ['odds_ratio']) FROM t HAVING x = 'x'"
+        "SELECT CONFIRM(item, item, per := basket, measures := ['odds_ratio']) FROM t "
+        "HAVING x = 'x'"
     )
     assert (cells(row), row["odds_ratio"]) == ((3, 2, 0, 44), inf)
 

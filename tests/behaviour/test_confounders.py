@@ -13,7 +13,10 @@ from tests.support import brute_force as brute
 from tests.support.data import EXAMPLE_DATA
 from tests.support.logs import random_log, rows_of_table
 
-COLUMNS = "candidate value confounder_boost confounder_possible rr rr_adj rr_adj_lower rr_adj_upper explained verdict"
+COLUMNS = (
+    "candidate value confounder_boost confounder_possible rr rr_adj rr_adj_lower rr_adj_upper "
+    "explained verdict"
+)
 SCENARIOS = {
     "may_explain": [(40, 40, 10, 10), (2, 18, 8, 72)],
     "remains": [(64, 16, 4, 16), (8, 12, 8, 72)],
@@ -51,7 +54,8 @@ def test_each_verdict(engine):
 def test_age_may_explain_why_quitters_died_more_often(engine):
     engine.load("nhefs", pyarrow.csv.read_csv(EXAMPLE_DATA / "nhefs.csv"))
     first, *rest = engine.rows(
-        "SELECT CONFOUNDERS(qsmk = 1, death = 1, [age, sex, race, education]) FROM nhefs ORDER BY explained DESC"
+        "SELECT CONFOUNDERS(qsmk = 1, death = 1, [age, sex, race, education]) FROM nhefs "
+        "ORDER BY explained DESC"
     )
     assert (first["candidate"], first["verdict"], len(rest)) == ("age", "may_explain", 3)
 

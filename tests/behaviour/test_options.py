@@ -21,7 +21,10 @@ def test_weights_equal_repeated_rows(engine):
     ]
     engine.load("counted", [*log, log[1] | {"k": None}, log[1] | {"k": 0, "item": "unseen"}])
     engine.load("repeated", [row for row in log for _ in range(row["k"])])
-    query = "SELECT CONFIRM([item, score, flag], code, adjust := [band]{}) FROM {} ORDER BY x_column, x, y"
+    query = (
+        "SELECT CONFIRM([item, score, flag], code, adjust := [band]{}) FROM {} "
+        "ORDER BY x_column, x, y"
+    )
     weighted = engine.rows(query.format(", weight := k", "counted"))
     assert len(weighted) > 20
     assert weighted == close(engine.rows(query.format("", "repeated")))

@@ -127,7 +127,8 @@ def test_many_conditions_against_many(engine):
     listed = f"[{', '.join(tests)}]"
     for table, log in logs(engine):
         rows = engine.rows(
-            f"SELECT region, CONFIRM({listed}, {listed}, adjust := [band], min_count := 0) FROM {table} GROUP BY region"
+            f"SELECT region, CONFIRM({listed}, {listed}, adjust := [band], min_count := 0) "
+            f"FROM {table} GROUP BY region"
         )
         wide = [row | {name: test(row) for name, test in tests.items()} for row in log]
         expected = {
@@ -154,7 +155,8 @@ def test_order_in_time(engine, y, within, options):
     call = "".join(f", {name} := {value!r}" for name, value in options.items())
     for table, log in logs(engine):
         rows = engine.rows(
-            f"SELECT region, CONFIRM(item, {y}, per := unit, time := time, within := {within}{call}) "
+            f"SELECT region, CONFIRM(item, {y}, per := unit, time := time, "
+            f"within := {within}{call}) "
             f"FROM {table} GROUP BY region"
         )
         tables = {

@@ -15,7 +15,8 @@ from tests.support.data import ROOT
 from tests.support.logs import random_log
 
 LOG = """
-SELECT hash(i) % 90000 AS unit, CAST(hash(i, 1) % 3 AS INT) AS region, CAST(hash(i, 2) % 500 AS INT) AS time,
+SELECT hash(i) % 90000 AS unit, CAST(hash(i, 1) % 3 AS INT) AS region,
+       CAST(hash(i, 2) % 500 AS INT) AS time,
        CAST(floor(power({events}, hash(i, 3) % 100000 / 100000)) AS INT) AS event
 FROM range(600000) AS t(i)
 """
@@ -49,11 +50,13 @@ def both_ways(con, query):
         (50_000, "SELECT CONFIRM(event, event, per := 'user ' || unit, min_count := 30) FROM log"),
         (
             20,
-            "SELECT CONFIRM(event, time % 7, per := [unit, region], adjust := [region], min_count := 1) FROM log",
+            "SELECT CONFIRM(event, time % 7, per := [unit, region], adjust := [region], "
+            "min_count := 1) FROM log",
         ),
         (
             25,
-            "SELECT CONFIRM(event, event, per := unit, adjust_activity := true, measures := ['homogeneity_p', 'cmh_p']) FROM log",
+            "SELECT CONFIRM(event, event, per := unit, adjust_activity := true, "
+            "measures := ['homogeneity_p', 'cmh_p']) FROM log",
         ),
         (15, "SELECT CONFIRM(event, event, per := unit, time := time, within := 40) FROM log"),
     ],
@@ -118,7 +121,8 @@ def test_rows_past_the_memory_limit_spill_and_leave_nothing(tmp_path, monkeypatc
     # Unit u holds events u % 5 and 5 + u % 2, three times each.
     rows = con.sql(
         "SELECT CONFIRM(event, event, per := unit) FROM (SELECT i % 500000 AS unit, "
-        "CASE WHEN i < 1500000 THEN unit % 5 ELSE 5 + unit % 2 END AS event FROM range(3000000) AS t(i)) HAVING x < y"
+        "CASE WHEN i < 1500000 THEN unit % 5 ELSE 5 + unit % 2 END AS event "
+        "FROM range(3000000) AS t(i)) HAVING x < y"
     ).fetchall()
     assert [row[2:6] for row in rows] == [(50_000, 50_000, 200_000, 200_000)] * 10
     assert len(files) == 3
@@ -126,7 +130,10 @@ def test_rows_past_the_memory_limit_spill_and_leave_nothing(tmp_path, monkeypatc
     assert list(tmp_path.rglob("*")) == []
 
 
-CRAWLER = "(SELECT i // 2 AS unit, i % 4 AS event FROM range(40) t(i) UNION ALL SELECT -1, * FROM range(50000))"
+CRAWLER = (
+    "(SELECT i // 2 AS unit, i % 4 AS event FROM range(40) t(i) UNION ALL SELECT -1, * "
+    "FROM range(50000))"
+)
 
 
 def test_a_crawler_is_counted_once_its_rare_events_are_pruned(con):
@@ -164,7 +171,8 @@ def test_the_kernel_is_chosen_by_the_data():
     code = """
 import sys, duckconfirm
 for rows in (5_000, 2_000_000):
-    duckconfirm.sql(f"SELECT CONFIRM(i % 9, i % 9, per := i // 4) FROM range({rows}) t(i)").fetchall()
+    query = f"SELECT CONFIRM(i % 9, i % 9, per := i // 4) FROM range({rows}) t(i)"
+    duckconfirm.sql(query).fetchall()
     print([name for name in ("numba", "numpy", "pyarrow", "pandas") if name in sys.modules])
 """
     small, large = python(code).splitlines()

@@ -20,7 +20,10 @@ def by_pair(rows):
 
 
 def test_groceries_gives_the_rules_of_arules(rows):
-    query = f"SELECT CONFIRM(item, item, per := basket_id) FROM '{shared('data/groceries.csv')}' HAVING n11 >= 99"
+    query = (
+        f"SELECT CONFIRM(item, item, per := basket_id) FROM '{shared('data/groceries.csv')}' "
+        "HAVING n11 >= 99"
+    )
     ours, theirs = (
         rows(query),
         by_pair(read_records(shared("reference/arules_groceries_pairs.csv"))),
@@ -79,8 +82,10 @@ def pooled(rows, inputs):
     """By case, from a file with a 2x2 table for each stratum."""
     found = rows(
         "SELECT \"case\", CONFIRM(cell[2] = '1', cell[3] = '1', weight := k, adjust := [stratum], "
-        "measures := ['odds_ratio_adj', 'odds_ratio_adj_lower', 'odds_ratio_adj_upper', 'cmh_p', 'homogeneity_p']) "
-        f"FROM (UNPIVOT '{shared(inputs)}' ON n11, n10, n01, n00 INTO NAME cell VALUE k) GROUP BY ALL"
+        "measures := ['odds_ratio_adj', 'odds_ratio_adj_lower', 'odds_ratio_adj_upper', 'cmh_p', "
+        "'homogeneity_p']) "
+        f"FROM (UNPIVOT '{shared(inputs)}' ON n11, n10, n01, n00 INTO NAME cell VALUE k) "
+        "GROUP BY ALL"
     )
     return {row["case"]: row for row in found}
 

@@ -63,7 +63,8 @@ def missed(con, rng, rates, *, y_ends_the_log):
     ((share, count),) = con.sql(
         "SELECT avg(CAST(1 NOT BETWEEN rr_lower AND rr_upper AS INT)), count(*) FROM ("
         "SELECT CONFIRM(event, event, per := unit, time := t, within := 10) "
-        f"FROM (FROM log {ending * y_ends_the_log}) GROUP BY unit % {SAMPLES} HAVING x = 'x' AND y = 'y')"
+        f"FROM (FROM log {ending * y_ends_the_log}) GROUP BY unit % {SAMPLES} HAVING x = 'x' "
+        "AND y = 'y')"
     ).fetchall()
     assert count == SAMPLES
     return share

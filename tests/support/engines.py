@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import tempfile
 from functools import cache
 
 import pyarrow as pa
@@ -69,6 +70,7 @@ def loopback_builder():
             "spark.connect.grpc.binding.address": "127.0.0.1",
             "spark.driver.memory": "3g",
             "spark.ui.enabled": "false",
+            "spark.sql.warehouse.dir": os.path.join(tempfile.gettempdir(), "spark-warehouse"),
             "spark.ui.showConsoleProgress": "false",
             "spark.sql.shuffle.partitions": "2",
             "spark.sql.session.timeZone": "UTC",

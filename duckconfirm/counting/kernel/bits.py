@@ -1,6 +1,7 @@
 """Counts many yes-or-no columns against many, 64 rows to a machine word."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -53,11 +54,11 @@ def count_bits(
 def _runs(batch: pa.RecordBatch, split: list[str]) -> Iterator[tuple[int, int]]:
     codes = Numbered.of({name: batch[name] for name in split}, len(batch)).codes
     cuts = [0, *(np.flatnonzero(np.diff(codes)) + 1).tolist(), len(batch)]
-    return zip(cuts, cuts[1:], strict=False)
+    return pairwise(cuts)
 
 
 def _bit_rows(batch: pa.RecordBatch, names: list[str]) -> tuple[Array, Array]:
-    """A row of bits for where each column is true, then for where it is known, and which is whose."""
+    """Rows of bits for where each column is true and is known, and the row of each "known"."""
     columns = [pa.concat_arrays([c]) if c.offset else c for c in map(batch.column, names)]
     gappy = [position for position, column in enumerate(columns) if column.null_count]
     size = (len(batch) + 7) // 8
@@ -130,7 +131,7 @@ def _value(plan: Plan, side: Side) -> str:
     return f"{var}, CASE WHEN k > 0 THEN {text} END AS {side.name}_value"
 
 
-@extending.intrinsic
+@extending.intrinsic  # type: ignore[untyped-decorator]
 def _population_count(typing_context: Any, word: Any) -> Any:
     return types.int64(types.uint64), lambda context, builder, signature, words: builder.ctpop(
         words[0]

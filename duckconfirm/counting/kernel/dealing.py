@@ -7,6 +7,7 @@ An integer is one word. Other keys are their length and then their bytes.
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from threading import Lock
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -81,8 +82,10 @@ def deal(plan: Plan, stream: Iterable[pa.RecordBatch], machine: Machine) -> list
             if times:
                 np.maximum.at(last_time, own.codes, times[0])
             labels.append(Entries(variable.name, first, own.values, rows, last_time))
-        kept = map(machine.keep, (dealt_keys, entries, clock))
-        return Batch(row_starts, key_starts, keys_vary, *kept, labels=labels)
+        keep = machine.keep
+        return Batch(
+            row_starts, key_starts, keys_vary, keep(dealt_keys), keep(entries), keep(clock), labels
+        )
 
     return list(machine.map(deal_batch, (batch for batch in stream if len(batch))))
 
@@ -121,7 +124,7 @@ def _pack_bytes(data: Array, offsets: Array, words: Array, word_bytes: Array) ->
 
 
 @compiled
-def key_words(keys: Array, at: int, keys_vary: bool) -> int:
+def key_words(keys: Array, at: int, keys_vary: bool) -> Any:
     return (np.int64(keys[at]) + 15) >> 3 if keys_vary else 1
 
 
@@ -148,9 +151,9 @@ def _deal_keys(
         row_starts[partition + 1] += 1
         key_starts[partition + 1] += words
         at += words
-    for partition in range(PARTITIONS):
-        row_starts[partition + 1] += row_starts[partition]
-        key_starts[partition + 1] += key_starts[partition]
+    for earlier in range(PARTITIONS):
+        row_starts[earlier + 1] += row_starts[earlier]
+        key_starts[earlier + 1] += key_starts[earlier]
     next_row, next_word = row_starts.copy(), key_starts.copy()
     at = 0
     for row in range(len(places)):

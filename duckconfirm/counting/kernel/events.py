@@ -17,9 +17,9 @@ from duckconfirm.counting.strata import Pooling
 
 
 def count_events(
-    plan: Plan, stream: Iterable[pa.RecordBatch], pooling: Pooling, machine: Machine
+    plan: Plan, stream: Iterable[pa.RecordBatch], pooling: Pooling | None, machine: Machine
 ) -> dict[str, Supplied] | None:
-    """None if there are no rows."""
+    """None if there are no rows. Only strata need a pooling."""
     batches = dealing.deal(plan, stream, machine)
     if not batches:
         return None
@@ -38,6 +38,7 @@ def count_events(
         return supplied | _pair_sums(_count_in_time(plan, timelines, machine))
     _refuse_hopeless(plan, vocabulary, lists, machine)
     if plan.stratum_names:
+        assert pooling is not None
         return supplied | _pair_sums(_count_in_strata(plan, vocabulary, lists, pooling, machine))
     return supplied | {
         "joint": Supplied(
@@ -78,7 +79,7 @@ def _refuse_hopeless(
             )
         )
         machine.check_pairs(
-            xs @ (ys - 1), ", since `min_count := 0` lists every event against every other"
+            float(xs @ (ys - 1)), ", since `min_count := 0` lists every event against every other"
         )
     if plan.least_count <= 1 and plan.is_symmetric:
         largest = max(int(units.size.max(initial=0)) for units in lists.units)
@@ -87,11 +88,9 @@ def _refuse_hopeless(
         )
 
 
-def _matrix(plan: Plan, vocabulary: Vocabulary) -> pairing.Matrix:
-    least = plan.least_count
-    return pairing.Matrix.of(
-        vocabulary, least_x=least, least_y=least, is_triangle=plan.is_symmetric
-    )
+def _matrix(plan: Plan, vocabulary: Vocabulary, lists: listing.Lists) -> pairing.Matrix:
+    least, is_common = plan.least_count, lists.holder_counts() >= plan.least_count
+    return pairing.Matrix.of(vocabulary, is_common, least, is_triangle=plan.is_symmetric)
 
 
 def _both_ways(plan: Plan, x: Array, y: Array) -> list[tuple[Array, Array]]:
@@ -101,7 +100,11 @@ def _both_ways(plan: Plan, x: Array, y: Array) -> list[tuple[Array, Array]]:
 def _count_together(
     plan: Plan, vocabulary: Vocabulary, lists: listing.Lists, machine: Machine
 ) -> pa.Table:
-    matrix, scratch, least = _matrix(plan, vocabulary), pairing.Scratch(), max(1, plan.least_count)
+    matrix, scratch, least = (
+        _matrix(plan, vocabulary, lists),
+        pairing.Scratch(),
+        max(1, plan.least_count),
+    )
 
     def work(block: pairing.Block) -> list[dict[str, Array]]:
         x, y, counts, _ = pairing.count_block(block, matrix, lists, 0, least, scratch)
@@ -113,7 +116,7 @@ def _count_together(
 def _count_in_strata(
     plan: Plan, vocabulary: Vocabulary, lists: listing.Lists, pooling: Pooling, machine: Machine
 ) -> pa.Table:
-    matrix, scratch = _matrix(plan, vocabulary), pairing.Scratch()
+    matrix, scratch = _matrix(plan, vocabulary, lists), pairing.Scratch()
     strata = Strata.of(plan, vocabulary, lists, machine)
 
     def work(block: pairing.Block) -> list[dict[str, Array]]:
@@ -130,9 +133,8 @@ def _count_in_strata(
 
 def _count_in_time(plan: Plan, timelines: following.Timelines, machine: Machine) -> pa.Table:
     # One y can follow any number of moments, so a rare y cannot be ruled out.
-    matrix = pairing.Matrix.of(
-        timelines.vocabulary, least_x=plan.least_count, least_y=0, is_triangle=False
-    )
+    is_common = timelines.vocabulary.rows_of_event >= plan.least_count
+    matrix = pairing.Matrix.of(timelines.vocabulary, is_common, 0, is_triangle=False)
     sums, scratch = timelines.event_sums(), pairing.Scratch()
 
     def work(block: pairing.Block) -> list[dict[str, Array]]:

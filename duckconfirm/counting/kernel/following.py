@@ -285,7 +285,10 @@ def _count(
                     moment = moments[moment, _PREVIOUS]
                 everything, item = facts[listed - 1, _OWN], np.uint64(listed)
                 while items[item] < end:
-                    cell, place = np.uint64(origin + items[item]), item - np.uint64(listed)
+                    cell, place = (
+                        np.uint64(origin + items[item]),
+                        np.uint32(item - np.uint64(listed)),
+                    )
                     cells[np.uint64(touched)] = cell
                     touched += totals[cell, 7] == 0
                     hit, follows = float(hits[place, 0]), facts[item, _FOLLOWS]

@@ -119,7 +119,7 @@ def _number_units(
     unit_of_row: Array,
     entry: Array,
 ) -> int:
-    """Numbers the units with an open-addressing table, whose slots hold a unit's number plus one."""
+    """Numbers the units by open addressing. A slot holds a unit's number plus one."""
     key_at = np.empty(len(entries), np.int64)
     mask, has_groups = np.uint64(len(slots) - 1), len(groups) > 0
     count = at = 0

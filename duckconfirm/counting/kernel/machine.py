@@ -52,7 +52,7 @@ class Machine:
         self._stack.close()
 
     def map(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        """Results in order. Items are taken only a little ahead, so a stream is never held whole."""
+        """Results in order. Items are taken just ahead, so a stream is never held whole."""
         running: deque[Future[R]] = deque()
         for item in items:
             running.append(self._pool.submit(work, item))

@@ -23,7 +23,9 @@ class Matrix:
     starts: Array  # where each row begins, were the rows laid end to end
 
     @staticmethod
-    def of(vocabulary: Vocabulary, *, least_x: int, least_y: int, is_triangle: bool) -> "Matrix":
+    def of(
+        vocabulary: Vocabulary, wanted_xs: Array, least_y_rows: int, *, is_triangle: bool
+    ) -> "Matrix":
         group, rows, ids = (
             vocabulary.group_of_event,
             vocabulary.rows_of_event,
@@ -32,10 +34,10 @@ class Matrix:
         y_group = group[: vocabulary.y_count]
         first = np.searchsorted(y_group, group)
         common = np.bincount(
-            y_group[rows[: vocabulary.y_count] >= least_y], minlength=vocabulary.groups.count
+            y_group[rows[: vocabulary.y_count] >= least_y_rows], minlength=vocabulary.groups.count
         )
         limit = np.minimum(first + common[group], ids) if is_triangle else first + common[group]
-        limit = np.where((ids >= vocabulary.first_x) & (rows >= least_x), limit, first)
+        limit = np.where((ids >= vocabulary.first_x) & wanted_xs, limit, first)
         return Matrix(first, limit, np.concatenate([[0], np.cumsum(limit - first)]))
 
     def pairs_at(self, first_row: int, cells: Array) -> tuple[Array, Array]:

@@ -63,7 +63,7 @@ class Strata:
 
     def pooled(self, x: Array, y: Array, split: Array, pooling: Pooling) -> dict[str, Array]:
         """The pairs' cells and sums, from their n11 in each slice."""
-        found = {name: np.empty(len(x), np.int64) for name in CELL_NAMES}
+        found: dict[str, Array] = {name: np.empty(len(x), np.int64) for name in CELL_NAMES}
         found |= {name: np.empty(len(x)) for name in pooling.sums}
         step = max(1, _CELLS_IN_CACHE // self.sources.shape[1])
         for start in range(0, len(x), step):

@@ -16,7 +16,7 @@ from duckconfirm.expansion.engine import Readable
 if TYPE_CHECKING:
     from duckconfirm.engines.duckdb.session import Session
 
-# The pairs of rows that SQL joins in the time that the kernel needs to load, or once loaded, to start.
+# The pairs of rows that SQL joins while the kernel loads or, once loaded, starts.
 _COLD_STEPS, _WARM_STEPS = 20_000_000, 400_000
 _STEPS_FOR_A_ROW = 20
 _BATCH_ROWS = 1 << 18
@@ -89,7 +89,10 @@ def _is_small(session: Session, plan: Plan, source: Readable) -> bool:
     xs, ys = (
         " + ".join(f"count(DISTINCT {v.name})" for v in side.variables) for side in (plan.x, plan.y)
     )
-    work = f"SELECT sum(k * k) * {width} FROM (SELECT count(*) AS k FROM {source.name} GROUP BY {commas(plan.unit_names)})"
+    work = (
+        f"SELECT sum(k * k) * {width} FROM (SELECT count(*) AS k FROM {source.name} "
+        f"GROUP BY {commas(plan.unit_names)})"
+    )
     if plan.min_count == 0:
         work = f"SELECT ({work}) + ({xs}) * ({ys}) FROM {source.name}"
     return bool(session.rows(source.probe(work))[0][0] <= budget)
@@ -124,7 +127,8 @@ def _with_collations(session: Session, plan: Plan, source: Readable) -> Plan:
 
 def _resources(session: Session) -> inputs.Resources:
     ((threads, memory, directory),) = session.rows(
-        "SELECT current_setting('threads'), try(parse_formatted_bytes(current_setting('memory_limit'))), "
+        "SELECT current_setting('threads'), "
+        "try(parse_formatted_bytes(current_setting('memory_limit'))), "
         "current_setting('temp_directory')"
     )
     return inputs.Resources(threads, memory or sys.maxsize, directory or None)

@@ -25,7 +25,9 @@ Counting = Literal["auto", "kernel", "sql"]
 
 _KINDS = {
     Kind.CONDITION: "boolean",
-    Kind.INTEGER: "tinyint smallint integer bigint hugeint utinyint usmallint uinteger ubigint uhugeint",
+    Kind.INTEGER: (
+        "tinyint smallint integer bigint hugeint utinyint usmallint uinteger ubigint uhugeint"
+    ),
     Kind.FRACTION: "float double decimal",
     Kind.TEXT: "varchar enum",
     Kind.TIME: "date timestamp timestamp_s timestamp_ms timestamp_ns timestamp_with_time_zone",
@@ -63,7 +65,7 @@ class Session:
         return {name: self.parameters[name.lower()] for name in names} or None
 
     def hold(self, relation: duckdb.DuckDBPyRelation) -> str:
-        """A query for rows that are in memory. Nothing enters the catalog, so nothing can be left."""
+        """A query for rows that are in memory. Nothing enters the catalog, so nothing is left."""
         self.held.append(relation)
         return relation.sql_query()
 

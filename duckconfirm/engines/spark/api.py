@@ -71,7 +71,8 @@ def expand(query: str, database: str | os.PathLike[str] | None = None) -> str:
                 )
             except (duckdb.CatalogException, duckdb.BinderException, duckdb.IOException) as error:
                 raise Error(
-                    f"{str(error).splitlines()[0]} Expansion must read the source's columns: name a "
+                    f"{str(error).splitlines()[0]} Expansion must read the source's columns: name "
+                    "a "
                     "Parquet source as parquet.`path`, or give a DuckDB file with the same tables."
                 ) from None
     return "".join(statement.sql for statement in statements) or query

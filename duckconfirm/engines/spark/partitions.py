@@ -1,5 +1,155 @@
-"""Runs the kernel on each partition of a Spark DataFrame, and sums the counts."""
+"""All pairs on Spark: the kernel counts each partition's units, and Spark sums the counts."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from duckconfirm.counting.confirm import counts_rows
+from duckconfirm.counting.events import event_join
+from duckconfirm.counting.kernel.inputs import Resources
+from duckconfirm.counting.plan import Column, Kind, Plan, Side, Variable
+from duckconfirm.counting.records import add_records
+from duckconfirm.counting.steps import Steps, commas, of, same, union_all
+from duckconfirm.counting.units import add_unit_margins
+from duckconfirm.expansion.engine import Readable
+
+if TYPE_CHECKING:
+    from duckconfirm.engines.spark.session import Session
+
+# What the kernel of one task may hold before it spills to the executor's disk.
+_TASK_MEMORY = 4 << 30
+_PAIR, _X_MARGIN, _Y_MARGIN, _TOTAL = range(4)
 
 
-def count(session, plan, source):
-    return {}
+def count(session: Session, plan: Plan, source: Readable) -> dict[str, str]:
+    """Queries for the steps that the kernel counts, or nothing where Spark's joins should."""
+    identity = [*plan.keys, *plan.unit]
+    if (
+        counts_rows(plan)
+        or plan.window
+        or plan.stratum_names
+        or plan.x.is_one_event
+        or plan.y.is_one_event
+        or not all(column.is_canonical and column.kind is not Kind.OTHER for column in identity)
+    ):
+        return {}
+    # Analysed once, a sample or rand() keeps its seed wherever it is read.
+    everything = session.frame(source.probe(f"SELECT * FROM {source.name}"))
+    source.replace_by(f"SELECT * FROM {session.hold(everything)}")
+    rows = session.frame(source.probe(_event_ids(plan))).repartition("unit")
+    schema = commas(
+        (f"{key.name} {key.type}" for key in plan.keys), "kind INT, x_id INT, y_id INT, k BIGINT"
+    )
+    partial_counts = rows.mapInArrow(partial(_count_partition, _plan_over_ids(plan)), schema)
+    summed = partial_counts.groupBy(*plan.key_names, "kind", "x_id", "y_id").sum("k")
+    counts = session.hold(summed.withColumnRenamed("sum(k)", "k"))
+
+    def step(kind: int, *columns: str) -> str:
+        # Spark would push a filter on a plain column below the sum, and then, seeing four
+        # different sums, run the kernel four times. Columns that depend on k stay above it.
+        guarded = (f"CASE WHEN k > 0 THEN {column} END AS {column}" for column in columns)
+        return f"SELECT {commas(guarded, 'k')} FROM {counts} WHERE kind + k - k = {kind}"
+
+    return {
+        "half_joint" if plan.is_symmetric else "joint": step(_PAIR, "x_id", "y_id"),
+        "x_margins": step(_X_MARGIN, "x_id"),
+        "y_margins": step(_Y_MARGIN, "y_id"),
+        "totals": step(_TOTAL, *plan.key_names),
+    }
+
+
+def _event_ids(plan: Plan) -> str:
+    """Each row's keys, unit and event id. The id is NULL for an event too rare to be in a pair."""
+    steps, keys = Steps(plan.dialect), plan.key_names
+    add_records(steps, plan)
+    add_unit_margins(steps, plan)
+    sides = "x" if plan.is_symmetric else "xy"
+    queries = []
+    for side in sides:
+        steps.add(f"{side}_keyed", f"SELECT *, {_unit(plan)} AS unit FROM {side}_rows")
+        pairable = f"{side}_events"
+        if plan.least_count > 1:
+            event = commas(keys, f"{side}_var, {side}_value")
+            common = (
+                f"SELECT {event} FROM {side}_keyed GROUP BY {event} "
+                f"HAVING count(*) >= {plan.least_count} AND min(unit) <> max(unit)"
+            )
+            pairable = steps.add(
+                f"{side}_common",
+                f"SELECT {side}e.* FROM ({common}) r {event_join(plan, side, 'r')}",
+            )
+        ids = (f"CAST({'e.id' if own == side else 'NULL'} AS INT) AS {own}_id" for own in sides)
+        matches = f"e.var = r.{side}_var AND e.value = r.{side}_value"
+        queries.append(
+            f"SELECT /*+ BROADCAST(e) */ {commas(of('r', keys), 'r.unit', ids)} "
+            f"FROM {side}_keyed r "
+            f"LEFT JOIN {pairable} e ON {same('r', 'e', keys, matches)}"
+        )
+    return steps.query(union_all(queries))
+
+
+def _unit(plan: Plan) -> str:
+    """A BIGINT, or text that tells the parts apart by their lengths."""
+    if len(plan.unit) == 1 and plan.unit[0].kind is Kind.INTEGER:
+        return f"CAST({plan.unit[0].name} AS BIGINT)"
+    # A timestamp's text is the same for both hours when clocks go back.
+    names = (
+        f"unix_micros({part.name})" if part.type == "timestamp" else part.name for part in plan.unit
+    )
+    *first, last = (f"CAST({name} AS STRING)" for name in names)
+    return f"concat_ws(':', {commas((f'length({text}), {text}' for text in first), last)})"
+
+
+def _plan_over_ids(plan: Plan) -> Plan:
+    def side(name: str, of_side: str) -> Side:
+        ids = Column(f"{of_side}_id", "", "INT", Kind.INTEGER)
+        return Side(name, (Variable(ids, "xy".index(of_side)),), is_list=False)
+
+    y = side("y", "x" if plan.is_symmetric else "y")
+    return Plan(plan.dialect, "", side("x", "x"), y, plan.keys, plan.unit, min_count=1)
+
+
+def _count_partition(plan: Plan, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Runs on an executor. The driver never loads Numba."""
+    from duckconfirm.counting.kernel.events import count_events
+    from duckconfirm.counting.kernel.machine import Machine
+
+    with Machine(Resources(1, _TASK_MEMORY, tempfile.gettempdir()), lambda _: None) as machine:
+        steps = count_events(plan, _larger(batches), None, machine)
+    if steps is None:
+        return
+    xs, ys, joint, totals = (
+        steps[name].table for name in ("x_values", "y_values", "joint", "totals")
+    )
+    ids = (ys if plan.is_symmetric else pa.concat_tables([ys, xs]))["value"]
+    pairs = pa.table({name: ids.take(joint[name]) for name in ("x_id", "y_id")} | {"k": joint["k"]})
+    tables = {
+        _PAIR: pairs.filter(pc.field("x_id") < pc.field("y_id")) if plan.is_symmetric else pairs,
+        _X_MARGIN: pa.table({"x_id": xs["value"], "k": xs["k"]}),
+        _Y_MARGIN: pa.table({"y_id": ys["value"], "k": ys["k"]}),
+        _TOTAL: totals,
+    }
+    types = {key: totals[key].type for key in plan.key_names}
+    types |= {"kind": pa.int32(), "x_id": pa.int32(), "y_id": pa.int32(), "k": pa.int64()}
+    for kind, table in tables.items():
+        given = dict(zip(table.column_names, table.columns, strict=True))
+        given["kind"] = pa.array(np.full(len(table), kind))
+        columns = {
+            name: given.get(name, pa.nulls(len(table))).cast(to) for name, to in types.items()
+        }
+        yield from pa.table(columns).to_batches(1 << 16)
+
+
+def _larger(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Spark's batches of ten thousand rows, joined into the size that the kernel is built for."""
+    stream = iter(batches)
+    while some := list(islice(stream, 32)):
+        yield pa.concat_batches(some)
