@@ -34,7 +34,7 @@ def test_a_binary_whole_cause_is_seldom_cleared(con, rows, p_c, p_x, p_y):
     assert wrongly_cleared(con, np.arange(size) // rows, c, x, y) <= 0.07
 
 
-@pytest.mark.parametrize(("rows", "samples"), [(200, 300), (5000, 300), (100_000, 100)])
+@pytest.mark.parametrize(("rows", "samples"), [(200, 300), (5000, 300), (100_000, 400)])
 def test_a_continuous_whole_cause_is_seldom_cleared(con, rows, samples):
     """One query for each sample, since the number of strata follows the size of the whole."""
     rng, cleared = np.random.default_rng(2), []
