@@ -31,6 +31,7 @@ def python(query: str, column: str | None = None, **config: str) -> Call:
 
 def native(query: str, column: str | None = None) -> Call:
     con = duckdb.connect()
+    con.execute("SET enable_progress_bar = false")
     return lambda: _column(con.sql(query), column)
 
 

@@ -27,6 +27,8 @@ class Dialect:
     transform: str
     fold: str
     sorted_list: str
+    set_of: str  # an aggregate: the distinct values other than NULL
+    small_table: str  # a hint, after SELECT
     materialized: str
     not_materialized: str
     seconds: str
@@ -79,6 +81,8 @@ DUCKDB = Dialect(
     transform="list_transform({}, lambda {}: {})",
     fold="list_reduce({0}, lambda {1}, {2}: {3}, {4})",
     sorted_list="list_sort(list({}))",
+    set_of="list_distinct(list({}))",
+    small_table="",
     materialized="MATERIALIZED ",
     not_materialized="NOT MATERIALIZED ",
     seconds="epoch({})",
@@ -103,6 +107,8 @@ SPARK = Dialect(
     transform="transform({}, {} -> {})",
     fold="aggregate({0}, {4}, ({1}, {2}) -> {3})",
     sorted_list="array_sort(collect_list({}))",
+    set_of="collect_set({})",
+    small_table="/*+ BROADCAST({}) */ ",
     materialized="",
     not_materialized="",
     seconds="CAST(CAST({} AS TIMESTAMP) AS DOUBLE)",

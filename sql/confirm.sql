@@ -20,17 +20,17 @@ tallies AS MATERIALIZED (
   SELECT entry.x_var, entry.x_value, entry.y_var, entry.y_value, entry.k FROM (SELECT unnest(CASE which WHEN 0 THEN [struct_pack(x_var := 0, x_value := v0, y_var := 1, y_value := v1, k := k)] ELSE NULL END) AS entry FROM (SELECT v0, v1, CASE WHEN grouping(v0) + grouping(v1) = 0 THEN 0 END AS which, count(*) AS k FROM records GROUP BY GROUPING SETS ((v0, v1))))
 ),
 x_values AS MATERIALIZED (
-  SELECT DISTINCT x_var AS var, x_value AS value, CAST(NULL AS BIGINT) AS id FROM tallies WHERE x_value IS NOT NULL
+  SELECT DISTINCT x_var AS var, x_value AS value, CAST(NULL AS INT) AS id FROM tallies WHERE x_value IS NOT NULL
 ),
 x_events AS MATERIALIZED (
-  SELECT coalesce(id, -row_number() OVER (ORDER BY var, value)) AS id, var, value, is_indicator, lookalike, -1 AS tested_by FROM (SELECT *, NOT regexp_matches(typeof(value), '^(VARCHAR|ENUM)') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator, var IN (0) AND min(CAST(value AS STRING)) OVER (PARTITION BY var, lower(nfc_normalize(trim(CAST(value AS STRING), ' ' || chr(9) || chr(10) || chr(13) || chr(160))))) <> max(CAST(value AS STRING)) OVER (PARTITION BY var, lower(nfc_normalize(trim(CAST(value AS STRING), ' ' || chr(9) || chr(10) || chr(13) || chr(160))))) AS lookalike FROM (SELECT var, value, max(id) AS id, bool_or(is_seen) AS is_seen FROM (SELECT var, value, id, true AS is_seen FROM x_values
+  SELECT coalesce(id, -CAST(row_number() OVER (ORDER BY var, value) AS INT)) AS id, var, value, is_indicator, lookalike, -1 AS tested_by FROM (SELECT *, NOT regexp_matches(typeof(value), '^(VARCHAR|ENUM)') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator, var IN (0) AND min(CAST(value AS STRING)) OVER (PARTITION BY var, lower(nfc_normalize(trim(CAST(value AS STRING), ' ' || chr(9) || chr(10) || chr(13) || chr(160))))) <> max(CAST(value AS STRING)) OVER (PARTITION BY var, lower(nfc_normalize(trim(CAST(value AS STRING), ' ' || chr(9) || chr(10) || chr(13) || chr(160))))) AS lookalike FROM (SELECT var, value, max(id) AS id, bool_or(is_seen) AS is_seen FROM (SELECT var, value, id, true AS is_seen FROM x_values
   UNION ALL SELECT one.var, one.value, NULL, false FROM (SELECT unnest([struct_pack(var := 0, value := (SELECT try(cast_to_type('1', nothing)) FROM (SELECT any_value(value) FROM x_values WHERE false) AS types(nothing)))]) AS one)) WHERE value IS NOT NULL GROUP BY var, value)) WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
 ),
 y_values AS MATERIALIZED (
-  SELECT DISTINCT y_var AS var, y_value AS value, CAST(NULL AS BIGINT) AS id FROM tallies WHERE y_value IS NOT NULL
+  SELECT DISTINCT y_var AS var, y_value AS value, CAST(NULL AS INT) AS id FROM tallies WHERE y_value IS NOT NULL
 ),
 y_events AS MATERIALIZED (
-  SELECT coalesce(id, -row_number() OVER (ORDER BY var, value)) AS id, var, value, is_indicator, lookalike, -1 AS tested_by FROM (SELECT *, NOT regexp_matches(typeof(value), '^(VARCHAR|ENUM)') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator, var IN (1) AND min(CAST(value AS STRING)) OVER (PARTITION BY var, lower(nfc_normalize(trim(CAST(value AS STRING), ' ' || chr(9) || chr(10) || chr(13) || chr(160))))) <> max(CAST(value AS STRING)) OVER (PARTITION BY var, lower(nfc_normalize(trim(CAST(value AS STRING), ' ' || chr(9) || chr(10) || chr(13) || chr(160))))) AS lookalike FROM (SELECT var, value, max(id) AS id, bool_or(is_seen) AS is_seen FROM (SELECT var, value, id, true AS is_seen FROM y_values
+  SELECT coalesce(id, -CAST(row_number() OVER (ORDER BY var, value) AS INT)) AS id, var, value, is_indicator, lookalike, -1 AS tested_by FROM (SELECT *, NOT regexp_matches(typeof(value), '^(VARCHAR|ENUM)') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator, var IN (1) AND min(CAST(value AS STRING)) OVER (PARTITION BY var, lower(nfc_normalize(trim(CAST(value AS STRING), ' ' || chr(9) || chr(10) || chr(13) || chr(160))))) <> max(CAST(value AS STRING)) OVER (PARTITION BY var, lower(nfc_normalize(trim(CAST(value AS STRING), ' ' || chr(9) || chr(10) || chr(13) || chr(160))))) AS lookalike FROM (SELECT var, value, max(id) AS id, bool_or(is_seen) AS is_seen FROM (SELECT var, value, id, true AS is_seen FROM y_values
   UNION ALL SELECT one.var, one.value, NULL, false FROM (SELECT unnest([struct_pack(var := 1, value := (SELECT try(cast_to_type('1', nothing)) FROM (SELECT any_value(value) FROM y_values WHERE false) AS types(nothing)))]) AS one)) WHERE value IS NOT NULL GROUP BY var, value)) WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
 ),
 event_tallies AS MATERIALIZED (
@@ -90,44 +90,39 @@ WITH kept AS (
 records AS MATERIALIZED (
   SELECT * FROM kept
 ),
-unit_values AS (
-  SELECT unit0 FROM records GROUP BY unit0
-),
-units AS (
-  SELECT * FROM unit_values
-),
-totals AS (
-  SELECT count(*) AS k FROM units
-),
 x_rows AS NOT MATERIALIZED (
   SELECT unit0, 0 AS x_var, v0 AS x_value FROM records
 ),
 x_values AS (
-  SELECT DISTINCT x_var AS var, x_value AS value, CAST(NULL AS BIGINT) AS id FROM x_rows WHERE x_value IS NOT NULL
+  SELECT DISTINCT x_var AS var, x_value AS value, CAST(NULL AS INT) AS id FROM x_rows WHERE x_value IS NOT NULL
 ),
 x_events AS MATERIALIZED (
-  SELECT coalesce(id, -row_number() OVER (ORDER BY var, value)) AS id, var, value, is_indicator, lookalike, -1 AS tested_by FROM (SELECT *, false AS is_indicator, var IN (0) AND min(CAST(value AS STRING)) OVER (PARTITION BY var, lower(nfc_normalize(trim(CAST(value AS STRING), ' ' || chr(9) || chr(10) || chr(13) || chr(160))))) <> max(CAST(value AS STRING)) OVER (PARTITION BY var, lower(nfc_normalize(trim(CAST(value AS STRING), ' ' || chr(9) || chr(10) || chr(13) || chr(160))))) AS lookalike FROM x_values) WHERE true
+  SELECT coalesce(id, -CAST(row_number() OVER (ORDER BY var, value) AS INT)) AS id, var, value, is_indicator, lookalike, -1 AS tested_by FROM (SELECT *, false AS is_indicator, var IN (0) AND min(CAST(value AS STRING)) OVER (PARTITION BY var, lower(nfc_normalize(trim(CAST(value AS STRING), ' ' || chr(9) || chr(10) || chr(13) || chr(160))))) <> max(CAST(value AS STRING)) OVER (PARTITION BY var, lower(nfc_normalize(trim(CAST(value AS STRING), ' ' || chr(9) || chr(10) || chr(13) || chr(160))))) AS lookalike FROM x_values) WHERE true
 ),
 y_events AS (
   SELECT * FROM x_events
 ),
-x_held AS MATERIALIZED (
-  SELECT DISTINCT r.unit0, xe.id AS x_id FROM x_rows r JOIN x_events xe ON xe.var = r.x_var AND xe.value = r.x_value
+event_ids AS (
+  SELECT r.unit0, CAST(e.id AS INT) AS x_id FROM x_rows r LEFT JOIN x_events e ON e.var = r.x_var AND e.value = r.x_value
+),
+holdings AS MATERIALIZED (
+  SELECT unit0, list_distinct(list(x_id)) AS x_ids FROM event_ids GROUP BY unit0
+),
+totals AS (
+  SELECT count(*) AS k FROM holdings
 ),
 x_margins AS MATERIALIZED (
-  SELECT x_id, count(*) AS k FROM x_held GROUP BY x_id
-),
-x_pairable AS NOT MATERIALIZED (
-  SELECT * FROM x_held
+  SELECT x_id, count(*) AS k FROM (SELECT unnest(x_ids) AS x_id FROM holdings) GROUP BY x_id
 ),
 y_margins AS (
   SELECT x_id AS y_id, k FROM x_margins
 ),
 half_joint AS MATERIALIZED (
-  SELECT a.x_id, b.x_id AS y_id, count(*) AS k FROM x_pairable a JOIN x_pairable b ON a.unit0 = b.unit0 AND a.x_id < b.x_id GROUP BY a.x_id, b.x_id
+  SELECT x_id, y_id, count(*) AS k FROM (SELECT x_id, unnest(x_ids) AS y_id FROM (SELECT x_ids, unnest(x_ids) AS x_id FROM holdings)) WHERE x_id < y_id GROUP BY x_id, y_id
 ),
 joint AS (
-  SELECT * FROM half_joint UNION ALL SELECT y_id, x_id, k FROM half_joint
+  SELECT * FROM half_joint
+  UNION ALL SELECT y_id, x_id, k FROM half_joint
 ),
 pairs AS (
   SELECT xe.id AS x_id, xe.var AS x_var, xe.value AS x_value, ye.id AS y_id, ye.var AS y_var, ye.value AS y_value, xe.lookalike OR ye.lookalike AS lookalike, CASE WHEN false THEN 0 ELSE 1 END AS least_n11, t.k AS n11 FROM joint t JOIN x_events xe ON xe.id = t.x_id JOIN y_events ye ON ye.id = t.y_id WHERE true AND xe.id <> ye.id AND t.k >= 1

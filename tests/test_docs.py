@@ -50,12 +50,16 @@ def test_snippets(page, con, capfd):
         elif language == "sh":
             for line in code.replace("\\\n", "").splitlines():
                 if line.startswith("duckconfirm "):
-                    subprocess.run([sys.executable, "-m", *shlex.split(line, comments=True)], check=True)
+                    subprocess.run(
+                        [sys.executable, "-m", *shlex.split(line, comments=True)], check=True
+                    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+    for target, anchor in re.findall(
+        r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
+    ):
         path = ROOT / page.parent / target if target else page
         assert path.exists(), target
         if anchor:
@@ -63,7 +67,9 @@ def test_links(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-@pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.sql")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "example", sorted((ROOT / "examples").glob("*.sql")), ids=lambda path: path.name
+)
 def test_examples(example, capfd):
     header, _, *rows = printed(capfd, str(example)).splitlines()
     assert "rr" in header.split()

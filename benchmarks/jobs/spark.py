@@ -52,21 +52,6 @@ def ranked_pairs(ctes: str, total: str) -> str:
     )
 
 
-def exploded_sets(source: str, min_count: int) -> str:
-    return ranked_pairs(
-        f"""codes AS (SELECT event, row_number() OVER (ORDER BY event) AS e
-                      FROM (SELECT DISTINCT event FROM {source})),
-        sets AS (SELECT /*+ BROADCAST(codes) */ array_sort(collect_set(e)) AS es
-                 FROM {source} JOIN codes USING (event) GROUP BY unit),
-        margins AS (SELECT e, count(*) AS k FROM (SELECT explode(es) AS e FROM sets) GROUP BY e),
-        half AS (SELECT x, y, count(*) AS n11 FROM sets
-                 LATERAL VIEW posexplode(es) AS place, x
-                 LATERAL VIEW explode(slice(es, place + 2, size(es))) AS y
-                 GROUP BY x, y HAVING n11 >= {min_count})""",
-        "(SELECT count(*) FROM sets)",
-    )
-
-
 def fp_growth(source: str, min_count: int) -> Call:
     """FPGrowth cannot stop at pairs: it mines the itemsets of every size."""
     from pyspark.ml.fpm import FPGrowth
@@ -100,8 +85,7 @@ def all_pairs(min_count: int, *, with_alternatives: bool) -> Job:
         "FPGrowth": partial(fp_growth, source, min_count),
     }
     if with_alternatives:
-        peers["our plain SQL, a self-join"] = partial(ours, query, is_plain=True)
-        peers["pairs exploded from sets"] = partial(spark_sql, exploded_sets(source, min_count))
+        peers["our plain SQL: exploded sets"] = partial(ours, query, is_plain=True)
     title = f"Spark, all pairs, 10M rows, min_count {min_count:,}"
     return Job(title, {"kernel on each partition": partial(ours, query)}, peers, timeout=150)
 

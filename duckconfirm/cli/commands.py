@@ -6,13 +6,13 @@ from pathlib import Path
 
 from duckconfirm.cli import inputs, lookalikes
 from duckconfirm.cli.destination import Destination
-from duckconfirm.cli.interrupts import interruptible
 from duckconfirm.cli.progress import progress_bar
 from duckconfirm.cli.script import Script
 from duckconfirm.cli.terminal import show, tell
 from duckconfirm.display.cells import gives_no_table
 from duckconfirm.engines.duckdb import install as installing
 from duckconfirm.engines.duckdb.caller import Caller
+from duckconfirm.engines.duckdb.interrupts import interruptible
 from duckconfirm.errors import Error
 from duckconfirm.measures.catalogue import BUILT_IN, FAMILIES
 
@@ -25,7 +25,7 @@ def query(sql: str, db: Path | None, format_name: str | None, output: Path | Non
     script, destination = Script.read(sql), Destination.of(format_name, output)
     with script.connect(db) as con, destination.draft() as draft:
         inputs.protect(output, script, con)
-        with progress_bar(con), interruptible(con):
+        with progress_bar(con), interruptible(con.native):
             result = con.sql_for(_NO_VARIABLES, script.text)
             if gives_no_table(result):
                 if output:

@@ -7,8 +7,12 @@ from duckconfirm.counting.steps import Steps, commas, one_of, same, union_all
 _AS_NUMBER = "TRY_CAST(value AS DOUBLE)"
 
 
-def add_events(steps: Steps, plan: Plan, rows: dict[str, str], groups: str) -> None:
-    """`x_events` and `y_events`, from each side's table of `x_var` and `x_value`."""
+def add_events(steps: Steps, plan: Plan, rows: dict[str, str], grouped: str) -> None:
+    """`x_events` and `y_events`, from each side's table of `x_var` and `x_value`.
+
+    Every group has a row in the table `grouped`.
+    """
+    steps.add("groups", f"SELECT DISTINCT {commas(plan.key_names)} FROM {grouped}")
     for side in (plan.x, plan.y):
         name = side.name
         if side is plan.y and shares_events(plan):
@@ -18,9 +22,9 @@ def add_events(steps: Steps, plan: Plan, rows: dict[str, str], groups: str) -> N
             f"{name}_values",
             "SELECT DISTINCT "
             f"{commas(plan.key_names, f'{name}_var AS var, {name}_value AS value')}, "
-            f"CAST(NULL AS BIGINT) AS id FROM {rows[name]} WHERE {name}_value IS NOT NULL",
+            f"CAST(NULL AS INT) AS id FROM {rows[name]} WHERE {name}_value IS NOT NULL",
         )
-        steps.add(f"{name}_events", _events(plan, side, groups))
+        steps.add(f"{name}_events", _events(plan, side))
 
 
 def shares_events(plan: Plan) -> bool:
@@ -34,14 +38,14 @@ def event_join(plan: Plan, side: str, rows: str, kind: str = "JOIN") -> str:
     return f"{kind} {side}_events {event} ON {same(rows, event, plan.key_names, matches)}"
 
 
-def _events(plan: Plan, side: Side, groups: str) -> str:
+def _events(plan: Plan, side: Side) -> str:
     dialect = plan.dialect
     identity = commas(plan.key_names, "var, value")
     indicators = [v for v in side.variables if v.is_condition or v.may_be_indicator]
     offered = f"{side.name}_values"
     facts, keeps = ["false AS is_indicator"], "true"
     if indicators:
-        offered = _with_ones(plan, side, indicators, groups)
+        offered = _with_ones(plan, side, indicators)
         only_bits = f"bool_and(coalesce({_AS_NUMBER} IN (0, 1), false)) OVER (PARTITION BY var)"
         facts = [f"{_can_indicate(indicators)} AND {only_bits} AS is_indicator"]
         keeps = f"CASE WHEN is_indicator THEN {_AS_NUMBER} = 1 ELSE is_seen END"
@@ -55,7 +59,7 @@ def _events(plan: Plan, side: Side, groups: str) -> str:
         keeps = f"CASE WHEN has_reference THEN value <> {plan.versus} ELSE {refusal} END"
     facts.append(f"{_lookalike(plan, side)} AS lookalike")
     # Negative, so as to differ from any ids that the kernel has given out.
-    new_id = f"-row_number() OVER (ORDER BY {identity})"
+    new_id = f"-CAST(row_number() OVER (ORDER BY {identity}) AS INT)"
     return (
         f"SELECT coalesce(id, {new_id}) AS id, {identity}, is_indicator, lookalike, "
         f"{_tested_by(plan, side)} AS tested_by "
@@ -69,14 +73,14 @@ def _can_indicate(indicators: list[Variable]) -> str:
     return one_of("var", (variable.var for variable in indicators))
 
 
-def _with_ones(plan: Plan, side: Side, indicators: list[Variable], groups: str) -> str:
+def _with_ones(plan: Plan, side: Side, indicators: list[Variable]) -> str:
     """The values seen, and a 1 for each indicator: its event exists even where it never holds."""
     dialect, keys = plan.dialect, plan.key_names
     ones = dialect.make_array(
         dialect.make_struct({"var": str(v.var), "value": value_of(v, side, dialect, _one(v, side))})
         for v in indicators
     )
-    each_group = f" FROM (SELECT DISTINCT {commas(keys)} FROM {groups})" if keys else ""
+    each_group = " FROM groups" if keys else ""
     offers = union_all(
         [
             f"SELECT {commas(keys, 'var, value, id')}, true AS is_seen FROM {side.name}_values",

@@ -88,7 +88,7 @@ def _add_moments(steps: Steps, plan: Plan, window: Window) -> None:
     steps.add("x_rows", with_x, keep=False)
     with_both = unpivoted("x_rows", plan.y, [*unit, "time", "x_var", "x_value"], dialect)
     steps.add("y_rows", with_both, keep=False)
-    add_events(steps, plan, {"x": "x_rows", "y": "y_rows"}, groups="totals")
+    add_events(steps, plan, {"x": "x_rows", "y": "y_rows"}, grouped="totals")
     moment = [*unit, "time", "x_var", "x_value"]
     steps.add(
         "moments",

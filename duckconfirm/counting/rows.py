@@ -10,7 +10,7 @@ def add_row_margins(steps: Steps, plan: Plan, rows: str) -> None:
     """The steps `totals`, `x_margins`, `y_margins` and `joint`, for each pair of variables."""
     keys, strata = plan.key_names, plan.stratum_names
     add_tallies(steps, plan, rows, plan.x, plan.y, [*keys, *(s.name for s in plan.strata)])
-    add_events(steps, plan, {"x": "tallies", "y": "tallies"}, groups="tallies")
+    add_events(steps, plan, {"x": "tallies", "y": "tallies"}, grouped="tallies")
     columns = [*of("t", [*keys, *(s.name for s in plan.strata), "x_var", "y_var", "k"])]
     if plan.versus is not None:
         columns.append(f"t.x_value = {plan.versus} AS is_reference")

@@ -3,7 +3,7 @@
 from duckconfirm.counting.events import add_events, event_join, shares_events
 from duckconfirm.counting.plan import Plan
 from duckconfirm.counting.records import add_units, unpivoted
-from duckconfirm.counting.steps import Steps, commas, group_by, of, same
+from duckconfirm.counting.steps import Steps, commas, group_by, of, same, union_all
 
 
 def same_unit(plan: Plan, left: str, right: str, *more: str) -> str:
@@ -11,64 +11,79 @@ def same_unit(plan: Plan, left: str, right: str, *more: str) -> str:
     return same(left, right, plan.key_names, *parts, *more)
 
 
-def add_unit_margins(steps: Steps, plan: Plan) -> None:
-    """The steps `totals`, `x_margins`, `y_margins` and `joint`."""
-    keys, unit, strata = plan.key_names, plan.unit_names, plan.stratum_names
-    add_units(steps, plan)
-    steps.add(
-        "totals",
-        f"SELECT {commas(keys, strata, 'count(*) AS k')} FROM units{group_by(keys, strata)}",
-    )
+def add_event_ids(steps: Steps, plan: Plan) -> str:
+    """A step with each row's unit and `x_id`, and `y_id` unless both sides have the same events.
+
+    An id is NULL where the row has no event that can be in a pair.
+    """
     for side in (plan.x, plan.y):
-        # A view of `records`: it is cheaper to read twice than to keep.
-        steps.add(f"{side.name}_rows", unpivoted("records", side, unit, plan.dialect), keep=False)
-    add_events(steps, plan, {"x": "x_rows", "y": "y_rows"}, groups="totals")
-    for name in "xy":
-        if name == "y" and shares_events(plan):
-            steps.add("y_margins", f"SELECT {commas('x_id AS y_id', strata, 'k')} FROM x_margins")
-            continue
-        _add_holdings(steps, plan, name)
-    _add_joint(steps, plan)
-
-
-def _add_holdings(steps: Steps, plan: Plan, side: str) -> None:
-    strata, event = plan.stratum_names, f"{side}_id"
-    held = (
-        f"SELECT DISTINCT {commas(of('r', plan.unit_names))}, {side}e.id AS {event} "
-        f"FROM {side}_rows r {event_join(plan, side, 'r')}"
-    )
-    if strata:
-        held = (
-            f"SELECT {commas('h.*', of('u', strata))} FROM ({held}) h JOIN units u "
-            f"ON {same_unit(plan, 'h', 'u')}"
+        rows = unpivoted("records", side, plan.unit_names, plan.dialect)
+        steps.add(f"{side.name}_rows", rows, keep=False)
+    add_events(steps, plan, {"x": "x_rows", "y": "y_rows"}, grouped="records")
+    queries, sides = [], _sides(plan)
+    for side in sides:
+        ids = (f"CAST({'e.id' if own == side else 'NULL'} AS INT) AS {own}_id" for own in sides)
+        matches = f"e.var = r.{side}_var AND e.value = r.{side}_value"
+        queries.append(
+            f"SELECT {plan.dialect.small_table.format('e')}{commas(of('r', plan.unit_names), ids)} "
+            f"FROM {side}_rows r LEFT JOIN {_pairable_events(steps, plan, side)} e "
+            f"ON {same('r', 'e', plan.key_names, matches)}"
         )
-    steps.add(f"{side}_held", held)
-    steps.add(
-        f"{side}_margins",
-        f"SELECT {commas(event, strata)}, count(*) AS k FROM {side}_held{group_by(event, strata)}",
-    )
-    # An event rarer than min_count is in no pair, so it is dropped before pairing.
+    return steps.add("event_ids", union_all(queries))
+
+
+def _sides(plan: Plan) -> str:
+    return "x" if shares_events(plan) else "xy"
+
+
+def _pairable_events(steps: Steps, plan: Plan, side: str) -> str:
+    """Drops events that are plainly rarer than min_count, such as those of one crawler."""
+    if plan.least_count < 2:
+        return f"{side}_events"
+    event = commas(plan.key_names, f"{side}_var, {side}_value")
+    in_two_units = " OR ".join(f"min({part.name}) <> max({part.name})" for part in plan.unit)
     common = (
-        f"SELECT {event} FROM {side}_margins GROUP BY {event} HAVING sum(k) >= {plan.least_count}"
+        f"SELECT {event} FROM {side}_rows GROUP BY {event} "
+        f"HAVING count(*) >= {plan.least_count} AND ({in_two_units})"
     )
-    pruning = f" WHERE {event} IN ({common})" if plan.least_count > 1 else ""
-    steps.add(f"{side}_pairable", f"SELECT * FROM {side}_held{pruning}", keep=False)
+    return steps.add(
+        f"{side}_pairable", f"SELECT {side}e.* FROM ({common}) r {event_join(plan, side, 'r')}"
+    )
 
 
-def _add_joint(steps: Steps, plan: Plan) -> None:
-    strata = plan.stratum_names
-    symmetric = shares_events(plan)
-    partner, y_id = ("x_pairable", "b.x_id") if symmetric else ("y_pairable", "b.y_id")
-    together = same_unit(plan, "a", "b", *["a.x_id < b.x_id"] * symmetric)
-    counted = (
-        f"SELECT {commas(f'a.x_id, {y_id} AS y_id', of('a', strata))}, count(*) AS k "
-        f"FROM x_pairable a JOIN {partner} b "
-        f"ON {together}{group_by('a.x_id', y_id, of('a', strata))}"
-    )
-    if symmetric:
-        steps.add("half_joint", counted)
-        counted = (
-            f"SELECT * FROM half_joint UNION ALL SELECT {commas('y_id, x_id', strata)}, k "
-            "FROM half_joint"
+def add_unit_margins(steps: Steps, plan: Plan) -> None:
+    """The steps `totals`, `x_margins`, `y_margins` and `joint`.
+
+    Pairs are spelled out from each unit's set of events, which is quicker than a self-join.
+    """
+    dialect, unit, strata = plan.dialect, plan.unit_names, plan.stratum_names
+    add_event_ids(steps, plan)
+    sets = (f"{dialect.set_of.format(f'{side}_id')} AS {side}_ids" for side in _sides(plan))
+    held = f"SELECT {commas(unit, sets)} FROM event_ids{group_by(unit)}"
+    if strata:
+        add_units(steps, plan)
+        held = (
+            f"SELECT {commas('h.*', of('u', strata))} "
+            f"FROM ({held}) h JOIN units u ON {same_unit(plan, 'h', 'u')}"
         )
-    steps.add("joint", counted)
+    steps.add("holdings", held)
+
+    def each(column: str, of_set: str, rows: str, *carried: str) -> str:
+        exploded = f"{dialect.explode.format(of_set)} AS {column}"
+        return f"(SELECT {commas(strata, carried, exploded)} FROM {rows})"
+
+    def counted(rows: str, *by: str) -> str:
+        return f"SELECT {commas(by, strata, 'count(*) AS k')} FROM {rows}{group_by(by, strata)}"
+
+    steps.add("totals", counted("holdings", *plan.key_names))
+    steps.add("x_margins", counted(each("x_id", "x_ids", "holdings"), "x_id"))
+    y_ids = f"{_sides(plan)[-1]}_ids"
+    pairs = each("y_id", y_ids, each("x_id", "x_ids", "holdings", y_ids), "x_id")
+    if shares_events(plan):
+        steps.add("y_margins", f"SELECT {commas('x_id AS y_id', strata)}, k FROM x_margins")
+        steps.add("half_joint", counted(f"{pairs} WHERE x_id < y_id", "x_id", "y_id"))
+        mirrored = f"SELECT {commas('y_id, x_id', strata)}, k FROM half_joint"
+        steps.add("joint", union_all(["SELECT * FROM half_joint", mirrored]))
+    else:
+        steps.add("y_margins", counted(each("y_id", "y_ids", "holdings"), "y_id"))
+        steps.add("joint", counted(pairs, "x_id", "y_id"))

@@ -188,9 +188,9 @@ def test_compiled_code_is_cached_when_the_package_is_read_only(tmp_path):
     (package / "counting" / "kernel" / "__pycache__").touch()
     code = """
 import numpy as np
-from duckconfirm.counting.kernel.dealing import key_words
-key_words(np.zeros(1, np.uint64), 0, False)
-print(len(key_words.stats.cache_hits))
+from duckconfirm.counting.kernel.pairing import _take
+_take(*np.zeros((2, 1), np.uint32), 1, np.zeros(1, np.uint32))
+print(len(_take.stats.cache_hits))
 """
     environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache"), "HOME": str(tmp_path)}
     assert [python(code, cwd=tmp_path, env=environment) for _ in range(2)] == ["0\n", "1\n"]

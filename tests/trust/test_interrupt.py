@@ -32,7 +32,7 @@ print("pairs:", len(con.sql(query.format(6, "true")).fetchall()))
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send SIGINT to one child")
-@pytest.mark.parametrize("counting", ["sql", "kernel"])
+@pytest.mark.parametrize("counting", ["sql", "kernel", "auto"])
 def test_interrupt(tmp_path, counting):
     command = [sys.executable, "-c", CHILD, counting, str(tmp_path)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:

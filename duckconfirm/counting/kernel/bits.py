@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numba import extending, types
 
 from duckconfirm.counting.kernel.inputs import from_label, split_columns
-from duckconfirm.counting.kernel.labels import Numbered, Supplied, table_of, to_arrow
+from duckconfirm.counting.kernel.instructions import population_count
+from duckconfirm.counting.kernel.labels import Numbered, Supplied, table_of, to_arrow, to_numpy
 from duckconfirm.counting.kernel.machine import Array, Machine, compiled
 from duckconfirm.counting.plan import Kind, Plan, Side
 from duckconfirm.counting.records import value_of
@@ -66,10 +65,9 @@ def _bit_rows(batch: pa.RecordBatch, names: list[str]) -> tuple[Array, Array]:
     known_rows = np.full(len(names), len(names))  # columns without NULL share a row of ones
     known_rows[gappy] += 1 + np.arange(len(gappy))
     for position, column in enumerate(columns):
-        known, values = column.buffers()
-        bits[position, :size] = np.frombuffer(values, np.uint8, size)
+        bits[position, :size] = np.packbits(to_numpy(column, np.uint8), bitorder="little")
         if column.null_count:
-            bits[known_rows[position], :size] = np.frombuffer(known, np.uint8, size)
+            bits[known_rows[position], :size] = np.frombuffer(column.buffers()[0], np.uint8, size)
             bits[position] &= bits[known_rows[position]]
     return bits.view(np.uint64), known_rows
 
@@ -131,13 +129,6 @@ def _value(plan: Plan, side: Side) -> str:
     return f"{var}, CASE WHEN k > 0 THEN {text} END AS {side.name}_value"
 
 
-@extending.intrinsic  # type: ignore[untyped-decorator]
-def _population_count(typing_context: Any, word: Any) -> Any:
-    return types.int64(types.uint64), lambda context, builder, signature, words: builder.ctpop(
-        words[0]
-    )
-
-
 @compiled
 def _count_shared_bits(bits: Array, shared: Array) -> None:
     """Fills the lower triangle."""
@@ -148,5 +139,5 @@ def _count_shared_bits(bits: Array, shared: Array) -> None:
                 theirs = bits[second, start : start + _WORDS_IN_CACHE]
                 total = 0
                 for word in range(len(ours)):
-                    total += _population_count(ours[word] & theirs[word])
+                    total += population_count(ours[word] & theirs[word])
                 shared[first, second] += total

@@ -12,13 +12,21 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from duckconfirm.counting.kernel import texts
 from duckconfirm.counting.kernel.labels import Entries, Numbered, is_set, to_numpy
-from duckconfirm.counting.kernel.machine import Array, Machine, compiled
+from duckconfirm.counting.kernel.machine import (
+    Array,
+    Machine,
+    Scratch,
+    compiled,
+    inlined,
+    read_only,
+)
 from duckconfirm.counting.plan import Plan
 
 PARTITIONS = 256
 _NO_TIME = np.iinfo(np.int64).min
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+_ONE = np.uint64(1)  # unsigned positions spare Numba its test for a negative index
 
 
 @dataclass(frozen=True)
@@ -42,14 +50,14 @@ class Batch:
     labels: list[Entries]
 
 
-def gather(batches: Sequence[Batch], first: int, end: int) -> Rows:
+def gather(batches: Sequence[Batch], first: int, end: int, scratch: Scratch) -> Rows:
     """The rows of a run of partitions."""
     spans = [(batch, batch.row_starts[first], batch.row_starts[end]) for batch in batches]
     return Rows(
-        np.concatenate([b.keys(b.key_starts[first], b.key_starts[end]) for b in batches]),
+        scratch.joined("keys", [b.keys(b.key_starts[first], b.key_starts[end]) for b in batches]),
         batches[0].keys_vary,
-        np.concatenate([batch.entries(start, stop) for batch, start, stop in spans]),
-        np.concatenate([batch.clock(start, stop) for batch, start, stop in spans]),
+        scratch.joined("entries", [batch.entries(start, stop) for batch, start, stop in spans]),
+        scratch.joined("clock", [batch.clock(start, stop) for batch, start, stop in spans]),
     )
 
 
@@ -78,7 +86,7 @@ def deal(plan: Plan, stream: Iterable[pa.RecordBatch], machine: Machine) -> list
                 np.zeros(own.count, np.int64),
                 np.full(own.count * bool(times), _NO_TIME),
             )
-            _deal_entries(own.codes.astype(np.int32), first, places, entries, column, rows)
+            _deal_entries(read_only(own.codes), first, places, entries[:, column], rows)
             if times:
                 np.maximum.at(last_time, own.codes, times[0])
             labels.append(Entries(variable.name, first, own.values, rows, last_time))
@@ -91,15 +99,8 @@ def deal(plan: Plan, stream: Iterable[pa.RecordBatch], machine: Machine) -> list
 
 
 def _keys(units: pa.Array) -> tuple[Array, bool]:
-    if pa.types.is_integer(units.type):
-        return to_numpy(units, np.uint64).copy(), False
-    units = units.cast(pa.large_binary())
-    _, offset_buffer, data_buffer = units.buffers()
-    offsets = np.frombuffer(offset_buffer, np.int64, len(units) + 1, units.offset * 8).copy()
-    data = np.frombuffer(data_buffer or b"", np.uint8).copy()
-    words = np.zeros(int(((np.diff(offsets) + 15) >> 3).sum()), np.uint64)
-    _pack_bytes(data, offsets, words, words.view(np.uint8))
-    return words, True
+    keys_vary = not pa.types.is_integer(units.type)
+    return read_only(texts.as_words(units) if keys_vary else to_numpy(units, np.uint64)), keys_vary
 
 
 def _ticks(times: pa.Array) -> Array:
@@ -112,30 +113,18 @@ def _ticks(times: pa.Array) -> Array:
     return ticks
 
 
-@compiled
-def _pack_bytes(data: Array, offsets: Array, words: Array, word_bytes: Array) -> None:
-    at = 0
-    for row in range(len(offsets) - 1):
-        start, length = offsets[row], offsets[row + 1] - offsets[row]
-        words[at] = length
-        for position in range(length):
-            word_bytes[np.uint64(8 * at + 8 + position)] = data[np.uint64(start + position)]
-        at += (length + 15) >> 3
+@inlined
+def key_words(keys: Array, at: Any, keys_vary: bool) -> Any:
+    return (keys[at] + np.uint64(15)) >> np.uint64(3) if keys_vary else _ONE
 
 
-@compiled
-def key_words(keys: Array, at: int, keys_vary: bool) -> Any:
-    return (np.int64(keys[at]) + 15) >> 3 if keys_vary else 1
-
-
-@compiled
-def key_hash(keys: Array, at: int, words: int) -> np.uint64:
+@inlined
+def key_hash(keys: Array, at: Any, words: Any) -> Any:
     """Its top byte picks the partition, and its low bits the slot within it."""
-    mixed = np.uint64(0)
-    for word in range(at, at + words):
-        mixed = (mixed ^ keys[word]) * _GOLDEN
-        mixed = (mixed ^ (mixed >> np.uint64(32))) * _GOLDEN
-    return mixed ^ (mixed >> np.uint64(29))
+    hashed = texts.mix(np.uint64(0), keys[at])
+    for word in range(at + _ONE, at + words):
+        hashed = texts.mix(hashed, keys[word])
+    return hashed
 
 
 @compiled
@@ -143,33 +132,38 @@ def _deal_keys(
     keys: Array, keys_vary: bool, places: Array, dealt: Array, row_starts: Array, key_starts: Array
 ) -> None:
     """A counting sort by partition, which leaves each row's new place in `places`."""
-    at = 0
+    next_row, next_word = np.zeros(PARTITIONS, np.uint32), np.zeros(PARTITIONS, np.uint64)
+    at = np.uint64(0)
     for row in range(len(places)):
         words = key_words(keys, at, keys_vary)
-        partition = np.int64(key_hash(keys, at, words) >> np.uint64(56))
-        places[row] = partition
-        row_starts[partition + 1] += 1
-        key_starts[partition + 1] += words
-        at += words
-    for earlier in range(PARTITIONS):
-        row_starts[earlier + 1] += row_starts[earlier]
-        key_starts[earlier + 1] += key_starts[earlier]
-    next_row, next_word = row_starts.copy(), key_starts.copy()
-    at = 0
-    for row in range(len(places)):
-        words, partition = key_words(keys, at, keys_vary), places[row]
-        places[row] = next_row[partition]
+        places[row] = partition = key_hash(keys, at, words) >> np.uint64(56)
         next_row[partition] += 1
+        if keys_vary:
+            next_word[partition] += words
+        at += words
+    for each in range(PARTITIONS):
+        row_starts[each + 1] = row_starts[each] + next_row[each]
+        key_starts[each + 1] = key_starts[each] + np.int64(
+            next_word[each] if keys_vary else next_row[each]
+        )
+        next_row[each], next_word[each] = row_starts[each], key_starts[each]
+    at = np.uint64(0)
+    for row in range(len(places)):
+        partition = places[row]
+        places[row] = place = next_row[partition]
+        next_row[partition] += 1
+        if not keys_vary:
+            dealt[place] = keys[row]
+            continue
+        words, to = key_words(keys, at, keys_vary), next_word[partition]
         for word in range(words):
-            dealt[next_word[partition] + word] = keys[at + word]
+            dealt[to + word] = keys[at + word]
         next_word[partition] += words
         at += words
 
 
 @compiled
-def _deal_entries(
-    codes: Array, first: int, places: Array, entries: Array, column: int, rows: Array
-) -> None:
+def _deal_entries(codes: Array, first: int, places: Array, entries: Array, rows: Array) -> None:
     for row in range(len(codes)):
-        entries[places[row], column] = first + codes[row]
-        rows[codes[row]] += 1
+        entries[places[row]] = first + codes[row]
+        rows[np.uint32(codes[row])] += 1

@@ -9,7 +9,7 @@ import pyarrow as pa
 from duckconfirm.counting.kernel import dealing, following, listing, pairing
 from duckconfirm.counting.kernel.inputs import as_counted, from_label
 from duckconfirm.counting.kernel.labels import Supplied, Vocabulary, table_of, to_arrow
-from duckconfirm.counting.kernel.machine import Array, Machine
+from duckconfirm.counting.kernel.machine import Array, Machine, Scratch
 from duckconfirm.counting.kernel.stratifying import Strata
 from duckconfirm.counting.plan import Plan
 from duckconfirm.counting.steps import commas
@@ -56,6 +56,8 @@ def _labels_and_margins(
         vocabulary.groups.values | {"k": np.bincount(groups, minlength=vocabulary.groups.count)}
     )
     supplied = {"totals": Supplied(totals, commas(keys, "k"))}
+    if keys:
+        supplied["groups"] = Supplied(totals, commas(keys))
     holders = lists.holder_counts()
     for side, first in ((plan.x, vocabulary.first_x), (plan.y, 0)):
         events = vocabulary.tables[side.name]
@@ -102,7 +104,7 @@ def _count_together(
 ) -> pa.Table:
     matrix, scratch, least = (
         _matrix(plan, vocabulary, lists),
-        pairing.Scratch(),
+        Scratch(),
         max(1, plan.least_count),
     )
 
@@ -116,7 +118,7 @@ def _count_together(
 def _count_in_strata(
     plan: Plan, vocabulary: Vocabulary, lists: listing.Lists, pooling: Pooling, machine: Machine
 ) -> pa.Table:
-    matrix, scratch = _matrix(plan, vocabulary, lists), pairing.Scratch()
+    matrix, scratch = _matrix(plan, vocabulary, lists), Scratch()
     strata = Strata.of(plan, vocabulary, lists, machine)
 
     def work(block: pairing.Block) -> list[dict[str, Array]]:
@@ -135,7 +137,7 @@ def _count_in_time(plan: Plan, timelines: following.Timelines, machine: Machine)
     # One y can follow any number of moments, so a rare y cannot be ruled out.
     is_common = timelines.vocabulary.rows_of_event >= plan.least_count
     matrix = pairing.Matrix.of(timelines.vocabulary, is_common, 0, is_triangle=False)
-    sums, scratch = timelines.event_sums(), pairing.Scratch()
+    sums, scratch = timelines.event_sums(), Scratch()
 
     def work(block: pairing.Block) -> list[dict[str, Array]]:
         return [timelines.count_block(block, matrix, plan.least_count, sums, scratch)]

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from duckconfirm.counting.kernel.dealing import Rows
+from duckconfirm.counting.kernel.instructions import prefetch
 from duckconfirm.counting.kernel.labels import Vocabulary
 from duckconfirm.counting.kernel.listing import Lists, Units
-from duckconfirm.counting.kernel.machine import Array, Machine, compiled
-from duckconfirm.counting.kernel.pairing import Block, Matrix, Scratch
+from duckconfirm.counting.kernel.machine import Array, Machine, Scratch, compiled
+from duckconfirm.counting.kernel.pairing import LOOK_AHEAD, Block, Matrix
 from duckconfirm.counting.moments import PRODUCTS
 
 CELL_BYTES = 64
@@ -121,7 +122,7 @@ class Timelines:
         )
         found = cells[:touched]
         kept = found[totals[found, 0] >= least]
-        x, y = matrix.pairs_at(block.first_row, kept)
+        x, y = matrix.pairs_at(block, kept)
         result = {"x_id": x, "y_id": y} | _pair_sums(x, y, totals[kept].T, sums)
         totals[found] = 0
         return result
@@ -265,11 +266,18 @@ def _count(
     for part in range(len(event_starts)):
         items, facts = all_items[item_starts[part] :], all_facts[item_starts[part] :]
         holders, moments = all_holders[holder_starts[part] :], all_moments[holder_starts[part] :]
+        last = event_starts[part, end_row] - 1
         for x in range(first_row, end_row):
             end, origin = limit[x], starts[x] - starts[first_row] - first[x]
             if end == first[x]:
                 continue
             for holder in range(event_starts[part, x], event_starts[part, x + 1]):
+                ahead = holders[min(holder + LOOK_AHEAD, last)]
+                prefetch(items, ahead)
+                for line in range(3):
+                    prefetch(facts, 3 * (ahead - 1) + 16 * line)
+                near = holders[min(holder + LOOK_AHEAD // 2, last)]
+                prefetch(moments, 4 * max(facts[near, _LATEST], 0))
                 listed = at = np.int64(holders[holder])
                 while items[np.uint64(at)] != x:
                     at += 1

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from duckconfirm.counting.kernel import texts
 from duckconfirm.counting.kernel.machine import Array
 from duckconfirm.counting.plan import Plan, Side
 
@@ -43,6 +44,16 @@ def is_set(booleans: pa.Array) -> Array:
     return to_numpy(booleans.cast(pa.uint8()), np.bool_)
 
 
+def _encoded(column: pa.Array) -> tuple[Array, pa.Array]:
+    """A number for each row, and the value of each number."""
+    if len(column) and texts.is_text(column):
+        is_known = is_set(column.is_valid()).copy() if column.null_count else np.empty(0, np.bool_)
+        codes, first_rows = texts.encode(column, is_known)
+        return codes, column.take(to_arrow(first_rows))
+    encoded = pc.dictionary_encode(column, null_encoding="encode")
+    return to_numpy(encoded.indices, np.int32), encoded.dictionary
+
+
 @dataclass(frozen=True)
 class Numbered:
     """A number for each row, and the columns' values for each number."""
@@ -59,10 +70,10 @@ class Numbered:
         return numbered
 
     def split_by(self, name: str, column: pa.Array) -> "Numbered":
-        own = pc.dictionary_encode(column, null_encoding="encode")
-        codes, size = to_numpy(own.indices, np.int32), len(own.dictionary)
+        codes, distinct = _encoded(column)
+        size = len(distinct)
         if not self.values:
-            return Numbered(codes, size, {name: own.dictionary})
+            return Numbered(codes, size, {name: distinct})
         combined = self.codes.astype(np.int64) * size + codes
         if self.count * size <= len(codes):
             is_used = np.zeros(self.count * size, np.bool_)
@@ -76,7 +87,7 @@ class Numbered:
             used, codes = to_numpy(both.dictionary, np.int64), to_numpy(both.indices, np.int32)
         earlier, latest = map(to_arrow, np.divmod(used, max(size, 1)))
         values = {key: value.take(earlier) for key, value in self.values.items()}
-        return Numbered(codes, len(used), values | {name: own.dictionary.take(latest)})
+        return Numbered(codes, len(used), values | {name: distinct.take(latest)})
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from duckconfirm.counting.kernel.dealing import PARTITIONS, Batch, Rows, gather, key_hash, key_words
 from duckconfirm.counting.kernel.labels import Vocabulary
-from duckconfirm.counting.kernel.machine import Array, Machine, compiled
+from duckconfirm.counting.kernel.machine import Array, Machine, Scratch, compiled, read_only
 
 END = np.iinfo(np.int32).max
 _ROWS_IN_CACHE = 32_768
@@ -81,14 +81,16 @@ def fill(
     machine: Machine,
     extension: Extension | None = None,
 ) -> None:
+    scratch = Scratch()
+
     def list_part(part: int) -> Units:
-        rows = gather(batches, cuts[part], cuts[part + 1])
+        rows = gather(batches, cuts[part], cuts[part + 1], scratch)
         count = len(rows.entries)
         unit_of_row, entry = np.empty(count, np.uint32), np.empty(count, np.int32)
-        slots = np.zeros(1 << (2 * count).bit_length(), np.uint32)
+        slots = np.zeros(1 << (count + count // 4).bit_length(), np.uint32)
         groups = vocabulary.group_of_entry if vocabulary.groups.count > 1 else np.empty(0, np.int32)
         unit_count = _number_units(
-            rows.keys, rows.keys_vary, rows.entries, groups, slots, unit_of_row, entry
+            read_only(rows.keys), rows.keys_vary, rows.entries, groups, slots, unit_of_row, entry
         )
         start, size = np.empty(unit_count, np.int32), np.zeros(unit_count, np.int32)
         _list_events(
@@ -120,28 +122,32 @@ def _number_units(
     entry: Array,
 ) -> int:
     """Numbers the units by open addressing. A slot holds a unit's number plus one."""
-    key_at = np.empty(len(entries), np.int64)
+    # An integer key is its own identity. For any other, this is where the key starts.
+    identity = np.empty(len(entries), np.uint64)
     mask, has_groups = np.uint64(len(slots) - 1), len(groups) > 0
-    count = at = 0
+    at, count, one = np.uint64(0), np.uint32(0), np.uint64(1)
     for row in range(len(entries)):
         words = key_words(keys, at, keys_vary)
-        group = groups[entries[row, 0]] if has_groups else 0
+        group = groups[np.uint32(entries[row, 0])] if has_groups else 0
         slot = (key_hash(keys, at, words) + np.uint64(group) * np.uint64(0x9E3779B1)) & mask
         while slots[slot]:
-            unit = slots[slot] - 1
-            word = 0
-            while word < words and keys[key_at[unit] + word] == keys[at + word]:
-                word += 1
-            if word == words and (not has_groups or groups[entry[unit]] == group):
+            unit = np.uint32(slots[slot] - 1)
+            is_same = identity[unit] == keys[at]
+            if keys_vary:
+                word = np.uint64(0)
+                while word < words and keys[identity[unit] + word] == keys[at + word]:
+                    word += one
+                is_same = word == words
+            if is_same and (not has_groups or groups[np.uint32(entry[unit])] == group):
                 break
-            slot = (slot + np.uint64(1)) & mask
+            slot = (slot + one) & mask
         else:
-            key_at[count], entry[count] = at, entries[row, 0]
-            count += 1
+            unit, count = count, np.uint32(count + 1)
+            identity[unit], entry[unit] = at if keys_vary else keys[at], entries[row, 0]
             slots[slot] = count
-        unit_of_row[row] = slots[slot] - 1
+        unit_of_row[row] = unit
         at += words
-    return count
+    return int(count)
 
 
 @compiled
@@ -178,19 +184,19 @@ def _list_events(
             unit = by_event[at]
             is_new = last_event[unit] != event
             last_event[unit] = event
-            holders[kept] = unit
+            holders[np.uint64(kept)] = unit
             size[unit] += is_new
             kept += is_new
         event_starts[event + 1] = kept
 
-    at = 0
+    used = 0
     for unit in range(len(size)):
-        start[unit] = at + 1
-        at += size[unit] + 2
-        items[start[unit] - 1], items[at - 1] = 0, END
+        start[unit] = used + 1
+        used += size[unit] + 2
+        items[start[unit] - 1], items[used - 1] = 0, END
     next_item = start.astype(np.uint32)
     for event in range(events):
-        for at in range(event_starts[event], event_starts[event + 1]):
+        for at in range(np.uint32(event_starts[event]), np.uint32(event_starts[event + 1])):
             unit = np.uint32(holders[at])
             items[next_item[unit]] = event
             next_item[unit] += 1

@@ -1,17 +1,18 @@
 """The compiler, threads and memory that the kernel runs on."""
 
+import math
 import os
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from threading import Lock
+from threading import Lock, local
 from typing import IO, Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from duckconfirm.counting.kernel.inputs import Resources
 from duckconfirm.errors import Error
@@ -31,6 +32,41 @@ def compiled(function: F) -> F:
         return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
     except RuntimeError:  # no folder is writable
         return cast(F, numba.njit(nogil=True, error_model="numpy")(function))
+
+
+def inlined(function: F) -> F:
+    """For a small helper of compiled code. A real call would count references to each array."""
+    return cast(F, numba.njit(forceinline=True, error_model="numpy", _nrt=False)(function))
+
+
+def read_only(array: Array) -> Array:
+    """Numba compiles apart for writable arrays, so those that may be either are passed as this."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+class Scratch(local):
+    """A thread's working arrays, reused because fresh memory costs more than the work in it."""
+
+    def zeros(self, name: str, size: int, dtype: DTypeLike) -> Array:
+        """Zero at first. Whoever needs it to stay so must zero again what they touched."""
+        if len(self.__dict__.get(name, ())) <= size:
+            self.__dict__[name] = np.zeros(size + size // 4 + 1, dtype)
+        return np.asarray(self.__dict__[name][:size])
+
+    def joined(self, name: str, pieces: list[Array]) -> Array:
+        shape = (sum(map(len, pieces)), *pieces[0].shape[1:])
+        room = self.zeros(name, math.prod(shape), pieces[0].dtype)
+        if not room.size:
+            return room.reshape(shape)
+        # NumPy would hand the GIL over for each piece, which costs more than the copying.
+        target, at = room.data.cast("B"), 0
+        for piece in pieces:
+            if piece.size:
+                target[at : at + piece.nbytes] = piece.data.cast("B")
+                at += piece.nbytes
+        return room.reshape(shape)
 
 
 class Machine:
@@ -98,7 +134,7 @@ class Machine:
         with self._disk():
             file = self._temporary_file()
             # Writing it out now turns a full disk into an error, not a crash on first touch.
-            for _ in range(0, 4 * int(np.prod(shape)), 1 << 24):
+            for _ in range(0, 4 * math.prod(shape), 1 << 24):
                 file.write(bytes(1 << 24))
             file.flush()
             return np.asarray(np.memmap(file, np.int32, "r+", shape=shape))

@@ -1,14 +1,15 @@
 """Counts the pairs in the units' lists, a block of matrix rows at a time."""
 
 from dataclasses import dataclass
-from threading import local
 
 import numpy as np
 
+from duckconfirm.counting.kernel.instructions import prefetch
 from duckconfirm.counting.kernel.labels import Vocabulary
 from duckconfirm.counting.kernel.listing import Lists
-from duckconfirm.counting.kernel.machine import Array, compiled
+from duckconfirm.counting.kernel.machine import Array, Scratch, compiled
 
+LOOK_AHEAD = 8  # lists are scattered over memory, so each is fetched this many turns early
 _BYTES_IN_CACHE = 1 << 19
 _BYTES_OF_SPARSE_BLOCK = 1 << 22
 _STEPS_IN_A_BLOCK = 1 << 23  # keeps the threads evenly loaded, and an interrupt prompt
@@ -40,10 +41,11 @@ class Matrix:
         limit = np.where((ids >= vocabulary.first_x) & wanted_xs, limit, first)
         return Matrix(first, limit, np.concatenate([[0], np.cumsum(limit - first)]))
 
-    def pairs_at(self, first_row: int, cells: Array) -> tuple[Array, Array]:
+    def pairs_at(self, block: "Block", cells: Array) -> tuple[Array, Array]:
         """The x and y of cells that count from the start of a block."""
-        at = cells + self.starts[first_row]
-        x = np.searchsorted(self.starts, at, side="right") - 1
+        starts = self.starts[block.first_row : block.end_row + 1]
+        at = cells + starts[0]
+        x = block.first_row + np.searchsorted(starts, at, side="right") - 1
         return x.astype(np.int32), (self.first[x] + at - self.starts[x]).astype(np.int32)
 
 
@@ -77,15 +79,6 @@ def blocks(matrix: Matrix, lists: Lists, cell_bytes: int) -> list[Block]:
     return found
 
 
-class Scratch(local):
-    """A thread's zeroed arrays. Whoever uses one must zero again what it touched."""
-
-    def zeros(self, name: str, size: int, dtype: type) -> Array:
-        if len(self.__dict__.get(name, ())) < max(size, 1):
-            self.__dict__[name] = np.zeros(max(size, 1), dtype)
-        return np.asarray(self.__dict__[name][:size])
-
-
 def count_block(
     block: Block, matrix: Matrix, lists: Lists, strata: int, least: int, scratch: Scratch
 ) -> tuple[Array, Array, Array, Array]:
@@ -108,16 +101,13 @@ def count_block(
         split,
         cells[: len(cells) * block.is_sparse],
     )
-    found = cells[:touched] if block.is_sparse else slice(None)
-    kept = (
-        cells[:touched][counts[found] >= least]
-        if block.is_sparse
-        else np.flatnonzero(counts >= least)
-    )
+    cells = cells[:touched] if block.is_sparse else np.arange(block.cells, dtype=np.uint32)
+    used = cells.copy() if strata and block.is_sparse else slice(None)
+    found = np.empty(len(cells), np.uint32)
+    kept = _take(counts, cells, least, found)
     by_stratum = split.reshape(block.cells, strata)
-    result = (*matrix.pairs_at(block.first_row, kept), counts[kept], by_stratum[kept])
-    counts[found] = 0
-    by_stratum[found] = 0
+    result = (*matrix.pairs_at(block, cells[:kept]), found[:kept].copy(), by_stratum[cells[:kept]])
+    by_stratum[used] = 0
     return result
 
 
@@ -139,15 +129,23 @@ def _count(
 ) -> int:
     """Adds into `counts`, and into `split` if it has room. Lists the cells if `cells` has room."""
     strata, is_sparse, touched = len(split) // max(len(counts), 1), len(cells) > 0, 0
+    one = np.uint64(1)
     for part in range(len(event_starts)):
         items, holders = all_items[item_starts[part] :], all_holders[holder_starts[part] :]
+        last = event_starts[part, end_row] - 1
         for x in range(first_row, end_row):
-            end, origin = limit[x], starts[x] - starts[first_row] - first[x]
+            end, origin = np.int32(limit[x]), starts[x] - starts[first_row] - first[x]
             if end == first[x]:
                 continue
             for holder in range(event_starts[part, x], event_starts[part, x + 1]):
+                prefetch(items, holders[np.uint64(min(holder + LOOK_AHEAD, last))])
                 at = np.uint64(holders[np.uint64(holder)])
-                stratum = items[at - np.uint64(1)] if strata else 0
+                if not is_sparse and not strata:  # the usual case, kept free of tests
+                    while items[at] < end:
+                        counts[np.uint64(origin + items[at])] += 1
+                        at += one
+                    continue
+                stratum = items[at - one]
                 while items[at] < end:
                     cell = np.uint64(origin + items[at])
                     if is_sparse:
@@ -156,5 +154,16 @@ def _count(
                     counts[cell] += 1
                     if strata:
                         split[np.uint64(np.int64(cell) * strata + stratum)] += 1
-                    at += np.uint64(1)
+                    at += one
     return touched
+
+
+@compiled
+def _take(counts: Array, cells: Array, least: int, found: Array) -> int:
+    """Moves the cells that reach `least` to the front, with their counts, and zeroes all counts."""
+    kept = 0
+    for cell in cells:
+        cells[np.uint64(kept)], found[np.uint64(kept)] = cell, counts[cell]
+        kept += counts[cell] >= least
+        counts[cell] = 0
+    return kept

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 # The pairs of rows that SQL joins while the kernel loads or, once loaded, starts.
 _COLD_STEPS, _WARM_STEPS = 20_000_000, 400_000
 _STEPS_FOR_A_ROW = 20
-_BATCH_ROWS = 1 << 18
+_BATCH_ROWS, _BATCH_VALUES = 1 << 20, 1 << 23
 
 
 def reads_a_stream(plan_json: str) -> bool:
@@ -53,9 +53,10 @@ def count(session: Session, plan: Plan, source: Readable, pooling: Pooling) -> d
     relation = session.relation(
         source.probe((inputs.bit_rows if is_bits else inputs.event_rows)(plan))
     )
+    batch_rows = min(_BATCH_ROWS, _BATCH_VALUES // len(relation.columns))
     with (
         Machine(resources, session.report) as machine,
-        relation.to_arrow_reader(_BATCH_ROWS) as stream,
+        relation.to_arrow_reader(batch_rows) as stream,
     ):
         steps = (
             count_bits(plan, stream, machine)

@@ -11,6 +11,7 @@ from duckconfirm.dialects import DUCKDB
 from duckconfirm.engines.duckdb.caller import Caller
 from duckconfirm.engines.duckdb.files import explain_file
 from duckconfirm.engines.duckdb.functions import Functions, all_names
+from duckconfirm.engines.duckdb.interrupts import interruptible
 from duckconfirm.engines.duckdb.messages import reraise
 from duckconfirm.engines.duckdb.session import Counting, Session
 from duckconfirm.expansion.parameters import by_name
@@ -70,9 +71,10 @@ class Runner:
         statements = self._statements(text_of(query))
         if not any(self.may_be_ours(_outline(statement)) for statement in statements):
             return self.pass_through(query, params, run)
-        for statement in statements[:-1]:
-            _finish(self._run_one(statement, caller, None, run), self.native)
-        return self._run_one(statements[-1], caller, params, run)
+        with interruptible(self.native):
+            for statement in statements[:-1]:
+                _finish(self._run_one(statement, caller, None, run), self.native)
+            return self._run_one(statements[-1], caller, params, run)
 
     def expand(self, caller: Caller, script: str, params: Any) -> str:
         statements = self._statements(script) if self.may_be_ours(script) else []

@@ -13,12 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from duckconfirm.counting.confirm import counts_rows
-from duckconfirm.counting.events import event_join
 from duckconfirm.counting.kernel.inputs import Resources
 from duckconfirm.counting.plan import Column, Kind, Plan, Side, Variable
 from duckconfirm.counting.records import add_records
-from duckconfirm.counting.steps import Steps, commas, of, same, union_all
-from duckconfirm.counting.units import add_unit_margins
+from duckconfirm.counting.steps import Steps, commas
+from duckconfirm.counting.units import add_event_ids
 from duckconfirm.expansion.engine import Readable
 
 if TYPE_CHECKING:
@@ -67,33 +66,11 @@ def count(session: Session, plan: Plan, source: Readable) -> dict[str, str]:
 
 
 def _event_ids(plan: Plan) -> str:
-    """Each row's keys, unit and event id. The id is NULL for an event too rare to be in a pair."""
-    steps, keys = Steps(plan.dialect), plan.key_names
+    steps = Steps(plan.dialect)
     add_records(steps, plan)
-    add_unit_margins(steps, plan)
-    sides = "x" if plan.is_symmetric else "xy"
-    queries = []
-    for side in sides:
-        steps.add(f"{side}_keyed", f"SELECT *, {_unit(plan)} AS unit FROM {side}_rows")
-        pairable = f"{side}_events"
-        if plan.least_count > 1:
-            event = commas(keys, f"{side}_var, {side}_value")
-            common = (
-                f"SELECT {event} FROM {side}_keyed GROUP BY {event} "
-                f"HAVING count(*) >= {plan.least_count} AND min(unit) <> max(unit)"
-            )
-            pairable = steps.add(
-                f"{side}_common",
-                f"SELECT {side}e.* FROM ({common}) r {event_join(plan, side, 'r')}",
-            )
-        ids = (f"CAST({'e.id' if own == side else 'NULL'} AS INT) AS {own}_id" for own in sides)
-        matches = f"e.var = r.{side}_var AND e.value = r.{side}_value"
-        queries.append(
-            f"SELECT /*+ BROADCAST(e) */ {commas(of('r', keys), 'r.unit', ids)} "
-            f"FROM {side}_keyed r "
-            f"LEFT JOIN {pairable} e ON {same('r', 'e', keys, matches)}"
-        )
-    return steps.query(union_all(queries))
+    ids = ["x_id"] if plan.is_symmetric else ["x_id", "y_id"]
+    columns = commas(plan.key_names, f"{_unit(plan)} AS unit", ids)
+    return steps.query(f"SELECT {columns} FROM {add_event_ids(steps, plan)}")
 
 
 def _unit(plan: Plan) -> str:

@@ -4,14 +4,17 @@ import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Thread
+from threading import Thread, current_thread, main_thread
 
-from duckconfirm.engines.duckdb.connection import Connection
+import duckdb
 
 
 @contextmanager
-def interruptible(con: Connection) -> Iterator[None]:
+def interruptible(con: duckdb.DuckDBPyConnection) -> Iterator[None]:
     """Python raises KeyboardInterrupt only once DuckDB returns, so a thread tells DuckDB to."""
+    if current_thread() is not main_thread():  # the only one that Ctrl-C reaches
+        yield
+        return
     signals, wakeup = socket.socketpair()
     wakeup.setblocking(False)
 
