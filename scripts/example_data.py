@@ -1,4 +1,4 @@
-"""Writes the made-up baskets and log in examples/data. The real data there is described beside it."""
+"""Writes the made-up baskets and log in examples/data."""
 
 import csv
 import random

@@ -16,9 +16,9 @@ def add_event_ids(steps: Steps, plan: Plan) -> str:
 
     An id is NULL where the row has no event that can be in a pair.
     """
-    for side in (plan.x, plan.y):
-        rows = unpivoted("records", side, plan.unit_names, plan.dialect)
-        steps.add(f"{side.name}_rows", rows, keep=False)
+    for argument in (plan.x, plan.y):
+        rows = unpivoted("records", argument, plan.unit_names, plan.dialect)
+        steps.add(f"{argument.name}_rows", rows, keep=False)
     add_events(steps, plan, {"x": "x_rows", "y": "y_rows"}, grouped="records")
     queries, sides = [], _sides(plan)
     for side in sides:

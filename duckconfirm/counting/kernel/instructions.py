@@ -10,7 +10,8 @@ from numba.core import cgutils
 _intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, of_type: Any) -> Any:
+def _address(context: Any, builder: Any, call: Any, of_type: Any) -> Any:
+    signature, arguments = call
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     return builder.bitcast(builder.gep(array.data, [arguments[1]]), of_type.as_pointer())
 
@@ -28,7 +29,7 @@ def load_word(typing_context: Any, data: Any, at: Any) -> Any:
     """Eight bytes from any position of a byte array."""
 
     def generate(context: Any, builder: Any, *call: Any) -> Any:
-        return builder.load(_address(context, builder, *call, of_type=ir.IntType(64)), align=1)
+        return builder.load(_address(context, builder, call, ir.IntType(64)), align=1)
 
     return types.uint64(data, types.int64), generate
 
@@ -38,7 +39,7 @@ def prefetch(typing_context: Any, array: Any, at: Any) -> Any:
     """Start fetching an element that will be read soon."""
 
     def generate(context: Any, builder: Any, *call: Any) -> None:
-        address, number = _address(context, builder, *call, of_type=ir.IntType(8)), ir.IntType(32)
+        address, number = _address(context, builder, call, ir.IntType(8)), ir.IntType(32)
         type_ = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
         function = cgutils.get_or_insert_function(builder.module, type_, "llvm.prefetch.p0")
         builder.call(function, [address, number(0), number(3), number(1)])  # read, keep, data

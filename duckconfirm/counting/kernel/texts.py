@@ -1,5 +1,7 @@
 """Arrow text, read eight bytes at a time. This is quicker than Arrow's own hashing."""
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 
@@ -49,7 +51,7 @@ def mix(hashed: np.uint64, word: np.uint64) -> np.uint64:
 
 
 @inlined
-def _word(data: Array, start: int, end: int) -> np.uint64:
+def _word(data: Array, start: Any, end: Any) -> np.uint64:
     """Up to eight bytes. Nothing past the end of the array is read."""
     size = np.uint64(min(max(end - start, 0), 8))
     word = np.uint64(0)
@@ -85,11 +87,12 @@ def _encode(
     first_rows: Array,
     first: int,
     count: int,
-) -> tuple[int, int]:
+) -> tuple[Any, int]:
     """Stops early when the table is a third full.
 
     A slot holds a text's first two words, its length plus one, and its hash over its number.
     """
+    at: Any
     mask, low_half = np.uint64(len(table) - 1), np.uint64(0xFFFFFFFF)
     for row in range(np.uint64(first), np.uint64(len(codes))):
         start, end = np.int64(offsets[row]), np.int64(offsets[row + np.uint64(1)])
