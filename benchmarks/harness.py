@@ -14,13 +14,13 @@ from typing import Any
 # Sets up, untimed, and returns the timed call. That returns an answer to compare.
 Contender = Callable[[], Callable[[], Any]]
 
-_ENOUGH_SECONDS = 4  # a contender is repeated until it has run this long
+_ENOUGH_SECONDS = 3  # a contender is repeated until it has run this long
 _MOST_RUNS = 7
 
 
 @dataclass(frozen=True)
 class Job:
-    """The first of `ours` is set against the fastest peer, and each other against the same."""
+    """Every time is also given as a multiple of the first of `ours`."""
 
     title: str
     ours: dict[str, Contender]

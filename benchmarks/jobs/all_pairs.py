@@ -28,7 +28,7 @@ def against_peers(title: str, log: Log, **facts: str) -> Job:
     }
     command = partial(interfaces.command_line, question.confirm(), "rr_lower")
     return Job(
-        title, {"Python": ours(question.confirm()), "command line": command}, peers, timeout=40
+        title, {"Python": ours(question.confirm()), "command line": command}, peers, timeout=15
     )
 
 

@@ -35,7 +35,19 @@ def ours(query: str, *, is_plain: bool = False) -> Call:
     spark = session()
     if is_plain:
         return spark_sql(duckconfirm.spark.expand(query))
-    return lambda: [row.rr_lower for row in duckconfirm.spark.sql(spark, query).collect()]
+
+    def run() -> list[float]:
+        before = _shuffled_bytes(spark)
+        limits = [row.rr_lower for row in duckconfirm.spark.sql(spark, query).collect()]
+        print(f"(the kernel's way shuffled {_shuffled_bytes(spark) - before:,} bytes)", flush=True)
+        return limits
+
+    return run
+
+
+def _shuffled_bytes(spark: Any) -> int:
+    driver = spark.sparkContext._jsc.sc().statusStore().executorList(True).head()
+    return int(driver.totalShuffleWrite())
 
 
 def spark_sql(query: str) -> Call:
@@ -87,7 +99,7 @@ def all_pairs(min_count: int, *, with_alternatives: bool) -> Job:
     if with_alternatives:
         peers["our plain SQL: exploded sets"] = partial(ours, query, is_plain=True)
     title = f"Spark, all pairs, 10M rows, min_count {min_count:,}"
-    return Job(title, {"kernel on each partition": partial(ours, query)}, peers, timeout=150)
+    return Job(title, {"kernel on each partition": partial(ours, query)}, peers, timeout=100)
 
 
 JOBS: dict[str, Callable[[], Job]] = {

@@ -80,13 +80,14 @@ def _comparable(plan: Plan, side: Side) -> str:
 def margins_of_pairs(plan: Plan, carried: list[str], *, counts_rows: bool) -> str:
     """A query with each pair's n11, x1, y1 and n, in each stratum if there are strata."""
     strata = plan.stratum_names
-    # Rows with a NULL are left out, so each pair of variables has margins of its own.
-    totals_of, x_of, y_of = [
-        [f"{t}.{v} = p.{v}" for v in names if counts_rows]
-        for t, names in (("t", ("x_var", "y_var")), ("xm", ("y_var",)), ("ym", ("x_var",)))
-    ]
+
+    def for_pair(table: str, *variables: str) -> list[str]:
+        """Rows with a NULL are left out, so each pair of variables has margins of its own."""
+        return [f"{table}.{var} = p.{var}" for var in variables if counts_rows]
+
+    x_of, y_of = for_pair("xm", "y_var"), for_pair("ym", "x_var")
     joins = [
-        f"LEFT JOIN totals t ON {same('p', 't', plan.key_names, *totals_of)}",
+        f"LEFT JOIN totals t ON {same('p', 't', plan.key_names, *for_pair('t', 'x_var', 'y_var'))}",
         f"LEFT JOIN x_margins xm ON {same('t', 'xm', strata, 'xm.x_id = p.x_id', *x_of)}",
         f"LEFT JOIN y_margins ym ON {same('t', 'ym', strata, 'ym.y_id = p.y_id', *y_of)}",
     ]

@@ -30,9 +30,9 @@ def spread(request: Request, engine: Engine) -> None:
     counts = result.count(steps)
     keys = [f"{key.name} AS {key.hidden_name}" for key in outer.keys]
     # Ranking needs few measures, so the rest can wait for the rows that are kept.
-    ranks_first = isinstance(result, Confirm) and outer.takes_top_rows and not result.has_families
-    if ranks_first and isinstance(result, Confirm):
-        counts = _add_top_rows(steps, counts, result, outer, keys)
+    ranks_first = False
+    if isinstance(result, Confirm) and outer.takes_top_rows and not result.has_families:
+        counts, ranks_first = _add_top_rows(steps, counts, result, outer, keys), True
     rows = steps.query(final_select(steps, counts, result, keys))
     if steps.readers(rows)[source.name]:
         rows = source.around(rows)

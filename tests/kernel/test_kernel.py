@@ -59,8 +59,13 @@ def both_ways(con, query):
             "measures := ['homogeneity_p', 'cmh_p']) FROM log",
         ),
         (15, "SELECT CONFIRM(event, event, per := unit, time := time, within := 40) FROM log"),
+        (
+            9000,
+            "SELECT CONFIRM(event, event, per := unit, time := time, within := 90) FROM log "
+            "WHERE unit < 3000",
+        ),
     ],
-    ids=["groups", "sparse", "strata", "activity", "time"],
+    ids=["groups", "sparse", "strata", "activity", "time", "sparse time"],
 )
 def test_large_logs_give_what_sql_gives(con, kernel_runs, events, query):
     con.execute(f"CREATE TABLE log AS {LOG.format(events=events)}")
@@ -194,3 +199,14 @@ print(len(_take.stats.cache_hits))
 """
     environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache"), "HOME": str(tmp_path)}
     assert [python(code, cwd=tmp_path, env=environment) for _ in range(2)] == ["0\n", "1\n"]
+
+
+def test_text_is_numbered_exactly_whatever_its_length():
+    from duckconfirm.counting.kernel.labels import Numbered
+
+    # Enough to outgrow the first table, with labels that differ only far from their start.
+    labels = [None, "", *("k" * (n % 41) + str(n // 41) + "\0" * (n % 2) for n in range(40_000))]
+    column = pa.array(["skipped", *labels, *reversed(labels)])[1:]
+    numbered = Numbered.of({"label": column}, len(column))
+    assert numbered.count == len(set(labels))
+    assert numbered.values["label"].take(pa.array(numbered.codes)).equals(column)

@@ -40,11 +40,8 @@ def count_events(
     if plan.stratum_names:
         assert pooling is not None
         return supplied | _pair_sums(_count_in_strata(plan, vocabulary, lists, pooling, machine))
-    return supplied | {
-        "joint": Supplied(
-            _count_together(plan, vocabulary, lists, machine), "x_id, y_id, CAST(k AS BIGINT) AS k"
-        )
-    }
+    joint = _count_together(plan, vocabulary, lists, machine)
+    return supplied | {"joint": Supplied(joint, "x_id, y_id, CAST(k AS BIGINT) AS k")}
 
 
 def _labels_and_margins(
@@ -102,11 +99,8 @@ def _both_ways(plan: Plan, x: Array, y: Array) -> list[tuple[Array, Array]]:
 def _count_together(
     plan: Plan, vocabulary: Vocabulary, lists: listing.Lists, machine: Machine
 ) -> pa.Table:
-    matrix, scratch, least = (
-        _matrix(plan, vocabulary, lists),
-        Scratch(),
-        max(1, plan.least_count),
-    )
+    matrix, scratch = _matrix(plan, vocabulary, lists), Scratch()
+    least = max(1, plan.least_count)
 
     def work(block: pairing.Block) -> list[dict[str, Array]]:
         x, y, counts, _ = pairing.count_block(block, matrix, lists, 0, least, scratch)
@@ -142,9 +136,7 @@ def _count_in_time(plan: Plan, timelines: following.Timelines, machine: Machine)
     def work(block: pairing.Block) -> list[dict[str, Array]]:
         return [timelines.count_block(block, matrix, plan.least_count, sums, scratch)]
 
-    return _collect(
-        machine, work, pairing.blocks(matrix, timelines.lists, following.CELL_BYTES // 8)
-    )
+    return _collect(machine, work, pairing.blocks(matrix, timelines.lists, following.CELL_BYTES))
 
 
 def _collect(

@@ -17,7 +17,8 @@ from duckconfirm.counting.kernel.machine import Array, Machine, Scratch, compile
 from duckconfirm.counting.kernel.pairing import LOOK_AHEAD, Block, Matrix
 from duckconfirm.counting.moments import PRODUCTS
 
-CELL_BYTES = 64
+# Of a block's sums, only those that every co-occurrence touches need to stay in cache.
+CELL_BYTES = 16
 # Beside each item of a list: its event's kept moments, `follows`, and its last kept moment.
 # Beside the slot before the list, _OWN is all the unit's kept moments.
 _OWN, _FOLLOWS, _LATEST = range(3)
@@ -101,8 +102,10 @@ class Timelines:
         self, block: Block, matrix: Matrix, least: int, sums: dict[str, Array], scratch: Scratch
     ) -> dict[str, Array]:
         lists = self.lists
-        totals = scratch.zeros("totals", 8 * block.cells, np.float64).reshape(-1, 8)
+        hit_sums = scratch.zeros("hit_sums", 5 * block.cells, np.float64).reshape(-1, 5)
+        unit_sums = scratch.zeros("unit_sums", 2 * block.cells, np.float64).reshape(-1, 2)
         cells = scratch.zeros("cells", block.cells + 1, np.uint32)
+        is_listed = scratch.zeros("is_listed", block.cells * block.is_sparse, np.bool_)
         touched = _count(
             block.first_row,
             block.end_row,
@@ -116,20 +119,23 @@ class Timelines:
             lists.event_starts,
             self.facts,
             self.moments,
-            scratch.zeros("hits", 2 * self.vocabulary.event_count, np.int64).reshape(-1, 2),
-            totals,
+            scratch.zeros("hits", 3 * self.vocabulary.event_count + 3, np.uint32).reshape(-1, 3),
+            hit_sums,
+            unit_sums,
+            is_listed,
             cells,
         )
-        found = cells[:touched]
-        kept = found[totals[found, 0] >= least]
+        used = cells[:touched] if block.is_sparse else slice(None)
+        kept = np.flatnonzero(hit_sums[used, 0] >= least)
+        kept = cells[kept] if block.is_sparse else kept
         x, y = matrix.pairs_at(block, kept)
-        result = {"x_id": x, "y_id": y} | _pair_sums(x, y, totals[kept].T, sums)
-        totals[found] = 0
-        return result
+        pair = np.hstack([hit_sums[kept], unit_sums[kept]]).T
+        hit_sums[used] = unit_sums[used] = is_listed[used] = 0
+        return {"x_id": x, "y_id": y} | _pair_sums(x, y, pair, sums)
 
 
 def _pair_sums(x: Array, y: Array, pair: Array, sums: dict[str, Array]) -> dict[str, Array]:
-    hits, hits_hits, hits_own, hits_follows, hits_others, own_follows, own_y, _ = pair
+    hits, hits_hits, hits_own, hits_follows, hits_others, own_follows, own_y = pair
     own, own_own = sums["own"][x], sums["own_own"][x]
     follows, others = sums["follows"][y], sums["all"][y] - sums["own"][y]
     own_others = sums["own_all"][x] - own_y
@@ -258,11 +264,17 @@ def _count(
     all_facts: Array,
     all_moments: Array,
     hits: Array,
-    totals: Array,
+    hit_sums: Array,
+    unit_sums: Array,
+    is_listed: Array,
     cells: Array,
 ) -> int:
-    """Adds each pair's sums into `totals`, and lists in `cells` the pairs that it touched."""
-    touched = 0
+    """Adds up each pair's sums. Lists the cells that it touches if `is_listed` has room.
+
+    By place in the unit's list, `hits` has a count and the last moment counted. Its third
+    column lists the places that were hit.
+    """
+    touched, is_sparse, one = 0, len(is_listed) > 0, np.uint64(1)
     for part in range(len(event_starts)):
         items, facts = all_items[item_starts[part] :], all_facts[item_starts[part] :]
         holders, moments = all_holders[holder_starts[part] :], all_moments[holder_starts[part] :]
@@ -284,30 +296,35 @@ def _count(
                 own, moment = float(facts[at, _OWN]), facts[at, _LATEST]
                 if moment < 0:
                     continue
+                places = 0
                 while moment >= 0:
                     for later in range(moments[moment, _FIRST], moments[moment, _END]):
                         place = np.uint32(moments[np.uint32(later), _PLACE])
                         if later != moment and hits[place, 1] != moment + 1:
+                            hits[np.uint64(places), 2] = place
+                            places += hits[place, 0] == 0
                             hits[place, 0] += 1
                             hits[place, 1] = moment + 1
                     moment = moments[moment, _PREVIOUS]
-                everything, item = facts[listed - 1, _OWN], np.uint64(listed)
-                while items[item] < end:
-                    cell, place = (
-                        np.uint64(origin + items[item]),
-                        np.uint32(item - np.uint64(listed)),
-                    )
-                    cells[np.uint64(touched)] = cell
-                    touched += totals[cell, 7] == 0
-                    hit, follows = float(hits[place, 0]), facts[item, _FOLLOWS]
+                everything = facts[listed - 1, _OWN]
+                for position in range(places):
+                    place = hits[position, 2]
+                    item, hit = np.uint64(listed + place), float(hits[place, 0])
                     hits[place, 0] = hits[place, 1] = 0
-                    totals[cell, 0] += hit
-                    totals[cell, 1] += hit * hit
-                    totals[cell, 2] += hit * own
-                    totals[cell, 3] += hit * follows
-                    totals[cell, 4] += hit * (everything - facts[item, _OWN])
-                    totals[cell, 5] += own * follows
-                    totals[cell, 6] += own * facts[item, _OWN]
-                    totals[cell, 7] = 1
-                    item += np.uint64(1)
+                    cell = np.uint64(origin + items[item])
+                    hit_sums[cell, 0] += hit
+                    hit_sums[cell, 1] += hit * hit
+                    hit_sums[cell, 2] += hit * own
+                    hit_sums[cell, 3] += hit * facts[item, _FOLLOWS]
+                    hit_sums[cell, 4] += hit * (everything - facts[item, _OWN])
+                item = np.uint64(listed)
+                while items[item] < end:
+                    cell = np.uint64(origin + items[item])
+                    unit_sums[cell, 0] += own * facts[item, _FOLLOWS]
+                    unit_sums[cell, 1] += own * facts[item, _OWN]
+                    if is_sparse:
+                        cells[np.uint64(touched)] = cell
+                        touched += not is_listed[cell]
+                        is_listed[cell] = True
+                    item += one
     return touched

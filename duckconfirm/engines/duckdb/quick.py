@@ -53,7 +53,9 @@ def count(session: Session, plan: Plan, source: Readable, pooling: Pooling) -> d
     relation = session.relation(
         source.probe((inputs.bit_rows if is_bits else inputs.event_rows)(plan))
     )
-    batch_rows = min(_BATCH_ROWS, _BATCH_VALUES // len(relation.columns))
+    # Several batches are in hand at once, so a small memory limit calls for small ones.
+    values = min(_BATCH_VALUES, resources.memory // (256 * resources.threads))
+    batch_rows = max(2048, min(_BATCH_ROWS, values // len(relation.columns)))
     with (
         Machine(resources, session.report) as machine,
         relation.to_arrow_reader(batch_rows) as stream,
