@@ -117,7 +117,7 @@ def test_pooled_estimates_and_tests_match_statsmodels(rows):
         (t, n, t[theirs])
         for t in published
         for n, theirs in names.items()
-        if t[theirs] not in ("", "nan")
+        if t[theirs] not in ("", "NaN")
     ]
     assert len(figures) >= 30
     for theirs, name, figure in figures:

@@ -45,9 +45,10 @@ class SparkEngine:
         ]
 
     def refuses(self, query, match):
+        from py4j.protocol import Py4JJavaError  # when several stages fail at once
         from pyspark.errors import PySparkException
 
-        with pytest.raises((duckconfirm.Error, PySparkException), match=match):
+        with pytest.raises((duckconfirm.Error, PySparkException, Py4JJavaError), match=match):
             self.rows(query)
 
 
