@@ -14,6 +14,7 @@ from tests.support.engines import spark_session
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
+COMMAND = re.compile(r'^duckconfirm (?:"[^"]*"|[^\n"])*', re.MULTILINE)
 
 
 @pytest.fixture(autouse=True)
@@ -48,11 +49,9 @@ def test_snippets(page, con, capfd):
         elif language == "python":
             exec(code, namespace)
         elif language == "sh":
-            for line in code.replace("\\\n", "").splitlines():
-                if line.startswith("duckconfirm "):
-                    subprocess.run(
-                        [sys.executable, "-m", *shlex.split(line, comments=True)], check=True
-                    )
+            for command in COMMAND.findall(code):
+                arguments = shlex.split(command, comments=True)
+                subprocess.run([sys.executable, "-m", *arguments], check=True)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
