@@ -17,6 +17,7 @@ def parquet(name: str, query: Callable[[duckdb.DuckDBPyConnection], str]) -> str
     if not path.exists():
         FOLDER.mkdir(exist_ok=True)
         with duckdb.connect() as con:
+            con.execute("SET enable_progress_bar = false")
             con.execute(f"COPY ({query(con)}) TO '{path}.part' (FORMAT parquet)")
         Path(f"{path}.part").rename(path)
     return str(path)

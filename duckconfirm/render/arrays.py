@@ -62,7 +62,8 @@ def sum_over_strata(
             value = _evaluate(parse(formulas.catalogue.definitions[name].formula), values)
             if formulas.is_summed(name):
                 # NaN stands for the NULL of an empty stratum, which SQL's sum skips too.
-                value = np.add.reduce(value, axis=0, where=value == value)
+                value[np.isnan(value)] = 0
+                value = value.sum(axis=0)
             values[name] = value
     return {name: values[name] for name in sums}
 

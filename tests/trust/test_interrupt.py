@@ -24,7 +24,7 @@ def announce(i):
 con.create_function("announce", announce, ["BIGINT"], "BOOLEAN", side_effects=True)
 try:
     rows = "CASE WHEN i = 0 THEN announce(i) ELSE hash(i) % 99 = 0 END"
-    con.sql(query.format(10**11, rows)).fetchall()
+    con.execute(query.format(10**11, rows)).fetchall()
 except BaseException as error:
     print("stopped:", type(error).__name__, error)
 print("pairs:", len(con.sql(query.format(6, "true")).fetchall()))

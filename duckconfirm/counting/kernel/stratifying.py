@@ -11,7 +11,7 @@ from duckconfirm.counting.plan import Plan
 from duckconfirm.counting.strata import CELL_NAMES, IN_REFERENCE_ARM, OWN_EVENTS, Pooling
 from duckconfirm.errors import Error
 
-_CELLS_IN_CACHE = 16_384
+_CELLS_IN_CACHE = 49_152
 _BYTES_FOR_A_MARGIN = 16
 
 

@@ -1,5 +1,6 @@
 """A Spark session as the engine of one statement."""
 
+import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -70,7 +71,9 @@ class Session(SparkEngine):
         for measure in measures:
             if not self.has_python:
                 raise needs_python(measure)
-            function = arrow_udf(arrow_function(measure), "double", ArrowUDFType.SCALAR)
+            # Spark would rather read type hints, but ours is a function of any number of columns.
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                function = arrow_udf(arrow_function(measure), "double", ArrowUDFType.SCALAR)
             self.spark.udf.register(python_name(measure), function)
 
     def count_quickly(self, plan: Plan, source: Readable, pooling: Pooling) -> Mapping[str, str]:
