@@ -6,6 +6,7 @@ from duckconfirm.counting.pairs import (
     PAIR_COLUMNS,
     add_families,
     add_pairs,
+    described_pairs,
     margins_of_pairs,
 )
 from duckconfirm.counting.plan import Plan
@@ -48,17 +49,19 @@ def add_confirm(steps: Steps, plan: Plan, pooling: strata.Pooling, *, with_famil
 
 def _cells(steps: Steps, plan: Plan, pooling: strata.Pooling, by_rows: bool) -> str:
     described = [*plan.key_names, *PAIR_COLUMNS]
+    columns = [*strata.CELL_NAMES, *pooling.sums, *moments.SUMS * bool(plan.window)]
+    if steps.is_supplied("pair_sums"):
+        return described_pairs(plan, "pair_sums", columns)
     if plan.window:
-        table, sums = moments.add_pair_sums(steps, plan), [*moments.PRODUCTS, "units"]
+        table = moments.add_pair_sums(steps, plan)
     elif plan.stratum_names:
         cells = strata.add_stratum_cells(steps, plan, counts_rows=by_rows)
         table = pooling.add_step(steps, "pair_sums", cells, ["x_id", "y_id"], *strata.CELL_TOTALS)
-        sums = list(pooling.sums)
     else:
         margins = margins_of_pairs(plan, described, counts_rows=by_rows)
         return f"SELECT {commas(described, CELLS_FROM_MARGINS)} FROM ({margins})"
     return (
-        f"SELECT {commas(of('p', described), of('s', [*strata.CELL_NAMES, *sums]))} FROM pairs p "
+        f"SELECT {commas(of('p', described), of('s', columns))} FROM pairs p "
         f"JOIN {table} s ON s.x_id = p.x_id AND s.y_id = p.y_id WHERE s.n11 >= p.least_n11"
     )
 

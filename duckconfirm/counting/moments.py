@@ -18,7 +18,8 @@ from duckconfirm.counting.units import same_unit
 
 UNIT_COUNTS = ("n11", "x1", "n01", "x0")
 PRODUCTS = {f"{a}_{b}": (a, b) for a, b in combinations_with_replacement(UNIT_COUNTS, 2)}
-_SUMS = {name: (name,) for name in UNIT_COUNTS} | PRODUCTS
+SUMS = (*PRODUCTS, "units")  # what each pair has besides its cells
+_FACTORS = {name: (name,) for name in UNIT_COUNTS} | PRODUCTS
 
 Counts = tuple[str | None, ...]  # SQL for each of UNIT_COUNTS; None is zero
 
@@ -168,7 +169,7 @@ def add_pair_sums(steps: Steps, plan: Plan) -> str:
     for name, (by, joined, plus, minus) in parts.items():
         sums = (
             f"sum({_correction(factors, plus, minus)}) AS {total}"
-            for total, factors in _SUMS.items()
+            for total, factors in _FACTORS.items()
         )
         steps.add(
             f"sums_{name}", f"SELECT {commas(by, sums)} FROM unit_all u{joined}{group_by(by)}"
@@ -177,7 +178,7 @@ def add_pair_sums(steps: Steps, plan: Plan) -> str:
             f" LEFT JOIN sums_{name} ON {same('p', f'sums_{name}', (c.split('.')[1] for c in by))}"
         )
     total = {
-        name: " + ".join(f"coalesce(sums_{part}.{name}, 0)" for part in parts) for name in _SUMS
+        name: " + ".join(f"coalesce(sums_{part}.{name}, 0)" for part in parts) for name in _FACTORS
     }
     cells = {
         "n11": total["n11"],

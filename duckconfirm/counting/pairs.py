@@ -1,5 +1,7 @@
 """Which pairs of events appear, and the four cells of each."""
 
+from collections.abc import Iterable
+
 from duckconfirm.counting.events import shares_events
 from duckconfirm.counting.plan import Plan, Side
 from duckconfirm.counting.steps import Steps, commas, group_by, of, same, union_all
@@ -20,15 +22,13 @@ def add_pairs(steps: Steps, plan: Plan, *, counts_rows: bool) -> None:
     allowed, cases = _allowed(plan, counts_rows), _when_unseen_pairs_show(plan)
     least_seen = max(1, plan.least_count)
     columns = commas(
-        of("xe", plan.key_names),
-        "xe.id AS x_id, xe.var AS x_var, xe.value AS x_value",
-        "ye.id AS y_id, ye.var AS y_var, ye.value AS y_value",
-        "xe.lookalike OR ye.lookalike AS lookalike",
+        "xe.id AS x_id, ye.id AS y_id",
+        _description(plan),
         f"CASE WHEN {' OR '.join(cases) or 'false'} THEN 0 ELSE {least_seen} END AS least_n11",
     )
     seen = (
-        f"SELECT {columns}, t.k AS n11 FROM {together} t JOIN x_events xe ON xe.id = t.x_id "
-        f"JOIN y_events ye ON ye.id = t.y_id WHERE {allowed} AND t.k >= {least_seen}"
+        f"SELECT {columns}, t.k AS n11 FROM {_with_events(together)} "
+        f"WHERE {allowed} AND t.k >= {least_seen}"
     )
     unseen = [
         f"SELECT {columns}, 0 FROM x_events xe JOIN y_events ye "
@@ -38,6 +38,37 @@ def add_pairs(steps: Steps, plan: Plan, *, counts_rows: bool) -> None:
         for shown in cases
     ]
     steps.add("pairs", union_all([seen, *unseen]))
+
+
+def lists_every_pair(plan: Plan) -> bool:
+    """Whether the pairs that appear are just those that occur `least_count` times."""
+    shares_variables = {v.var for v in plan.x.variables} & {v.var for v in plan.y.variables}
+    return (
+        plan.least_count > 0
+        and plan.versus is None
+        and not any(v.is_condition or v.may_be_indicator or v.tested_by for v in plan.variables)
+        and (plan.is_symmetric or not shares_variables)
+    )
+
+
+def described_pairs(plan: Plan, table: str, columns: Iterable[str]) -> str:
+    """A query for the pairs that appear, from a table that has the cells of all that might."""
+    return (
+        f"SELECT {commas(_description(plan), of('t', columns))} FROM {_with_events(table)} "
+        f"WHERE {_allowed(plan, counts_rows=False)} AND t.n11 >= {plan.least_count}"
+    )
+
+
+def _description(plan: Plan) -> str:
+    return commas(
+        of("xe", plan.key_names),
+        "xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value",
+        "xe.lookalike OR ye.lookalike AS lookalike",
+    )
+
+
+def _with_events(table: str) -> str:
+    return f"{table} t JOIN x_events xe ON xe.id = t.x_id JOIN y_events ye ON ye.id = t.y_id"
 
 
 def _when_unseen_pairs_show(plan: Plan) -> list[str]:

@@ -29,6 +29,9 @@ class Steps:
         self._queries[name] = query
         self._supplied.add(name)
 
+    def is_supplied(self, name: str) -> bool:
+        return name in self._supplied
+
     def readers(self, final: str) -> Counter[str]:
         """How often each table is read on the way to the final query."""
         reads = Counter(_READS.findall(final))

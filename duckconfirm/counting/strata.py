@@ -1,11 +1,12 @@
 """Each pair's table in each stratum."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Sequence
+from typing import Protocol
 
 from duckconfirm.counting.pairs import CELLS_FROM_MARGINS, margins_of_pairs
 from duckconfirm.counting.plan import Plan
 from duckconfirm.counting.steps import Steps, commas, union_all
+from duckconfirm.program import Program
 
 # Activity leaves out x and y themselves, so a cell's units are this much less active than counted.
 OWN_EVENTS = {"n11": 2, "n10": 1, "n01": 1, "n00": 0}
@@ -23,8 +24,9 @@ class Pooling(Protocol):
     def add_step(self, steps: Steps, name: str, cells: str, by: Sequence[str], *also: str) -> str:
         """A step with the columns `by`, the aggregates `also`, and each sum."""
 
-    def of_arrays(self, cells: Mapping[str, Any]) -> Mapping[str, Any]:
-        """The same from NumPy cells, with a row for each stratum."""
+    @property
+    def program(self) -> Program:
+        """The same for the kernel, which also adds up the cells."""
 
 
 CELL_TOTALS = tuple(f"CAST(sum({cell}) AS BIGINT) AS {cell}" for cell in CELL_NAMES)

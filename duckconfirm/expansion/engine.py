@@ -9,6 +9,7 @@ from duckconfirm.dialects import Dialect
 from duckconfirm.errors import Error
 from duckconfirm.measures.catalogue import Catalogue
 from duckconfirm.measures.record import Measure
+from duckconfirm.program import Shortlist
 from duckconfirm.render.functions import Function
 
 
@@ -76,7 +77,9 @@ class Engine(Protocol):
         None if the engine's PIVOT takes any expression of aggregates.
         """
 
-    def count_quickly(self, plan: Plan, source: Readable, pooling: Pooling) -> Mapping[str, str]:
+    def count_quickly(
+        self, plan: Plan, source: Readable, pooling: Pooling, shortlist: Shortlist | None
+    ) -> Mapping[str, str]:
         """Queries for any counting steps that the engine has done a quicker way, by name."""
 
     def expect_refusals(self) -> None:

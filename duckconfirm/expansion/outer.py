@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from duckconfirm.errors import Error
 from duckconfirm.expansion.engine import Engine
@@ -33,6 +34,12 @@ class Key:
     @property
     def hidden_name(self) -> str:
         return f"duckconfirm_{self.name}"
+
+
+class Ranking(NamedTuple):
+    column: str
+    rows: int
+    is_descending: bool
 
 
 class OuterSelect:
@@ -94,6 +101,17 @@ class OuterSelect:
         reads_more = has_word([*order, *having], "OVER", "SELECT", "FROM", "COLUMNS", "#")
         lists_only_keys = all(self._key_of(item.expression) for item in self._others)
         return orders_by_names and lists_only_keys and not reads_more
+
+    @property
+    def ranking(self) -> Ranking | None:
+        """Set if it takes the top rows of all, first by one column in a stated direction."""
+        if not self.takes_top_rows or "HAVING" in self._clauses:
+            return None
+        first, limit = split(self._clauses["ORDER BY"])[0], self._clauses["LIMIT"]
+        if (direction := key_at(first, 1)) not in ("ASC", "DESC"):
+            return None
+        rows = int(self._statement.typed(limit))
+        return Ranking(str(first[0].name), rows, direction == "DESC") if rows else None
 
     def _key_of(self, span: Span) -> Key | None:
         identity = Identity.of(span, self._tables)

@@ -8,17 +8,20 @@ from duckconfirm.counting import moments
 from duckconfirm.counting.confirm import add_confirm
 from duckconfirm.counting.confounders import add_confounders
 from duckconfirm.counting.dependence import add_dependence
-from duckconfirm.counting.pairs import PAIR_COLUMNS
+from duckconfirm.counting.pairs import PAIR_COLUMNS, lists_every_pair
 from duckconfirm.counting.plan import Plan, Side, Variable
 from duckconfirm.counting.steps import Steps, case, one_of, partition_by
 from duckconfirm.errors import Error
+from duckconfirm.expansion.outer import Ranking
 from duckconfirm.expansion.scores import Sums, add_scores, column_of
 from duckconfirm.measures import clustered
 from duckconfirm.measures.catalogue import DEFAULT_COLUMNS
 from duckconfirm.measures.flags import DIRECTION_CHANGED, LOOKALIKE_LABEL, flags_with
 from duckconfirm.measures.record import CELLS, TRIPLE_CELLS, Measure, Scope
 from duckconfirm.measures.variables import VARIABLES
+from duckconfirm.program import Shortlist
 from duckconfirm.render.formulas import Formulas
+from duckconfirm.render.programs import score_program
 
 _ADJUSTED = ("rr_adj", "rr_adj_lower", "rr_adj_upper")
 
@@ -115,7 +118,7 @@ class Confirm(Result):
     def carried(self) -> list[str]:
         """What `count` yields besides the cells."""
         carried = [*self.plan.key_names, *PAIR_COLUMNS, *self.pooling.sums]
-        carried += [*moments.PRODUCTS, "units"] if self.plan.window else []
+        carried += moments.SUMS * bool(self.plan.window)
         return carried + ["group_id", "family_size"] * self.has_families
 
     def count(self, steps: Steps) -> str:
@@ -123,6 +126,17 @@ class Confirm(Result):
 
     def score(self, steps: Steps, counts: str) -> str:
         return add_scores(steps, counts, self.formulas, self.wanted, CELLS, self.carried)
+
+    def shortlist(self, ranking: Ranking) -> Shortlist | None:
+        """None unless the kernel can tell which pairs will come first."""
+        measure = self.measures.get(ranking.column)
+        is_score = measure or ranking.column in CELLS
+        if not is_score or self.has_families or not lists_every_pair(self.plan):
+            return None
+        given = [*CELLS, *self.pooling.sums, *moments.SUMS * bool(self.plan.window)]
+        name = measure.name if measure else ranking.column
+        score = score_program(self.formulas, name, given, negated=not ranking.is_descending)
+        return score and Shortlist(score, ranking.rows)
 
     def _labels(self) -> dict[str, str]:
         cells = {cell: f"CAST({cell} AS BIGINT)" for cell in CELLS}

@@ -1,13 +1,14 @@
 """Measures as SQL steps over counts."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from duckconfirm.counting.steps import Steps, commas, partition_by
 from duckconfirm.measures.catalogue import BUILT_IN
 from duckconfirm.measures.record import CELLS
+from duckconfirm.program import Program
 from duckconfirm.render.formulas import Formulas
+from duckconfirm.render.programs import sums_program
 
 
 def column_of(name: str, formulas: Formulas) -> str:
@@ -80,7 +81,6 @@ class Sums:
             name, f"SELECT {commas(by, also, sums)} FROM {table} GROUP BY {commas(by)}"
         )
 
-    def of_arrays(self, cells: Mapping[str, Any]) -> Mapping[str, Any]:
-        from duckconfirm.render.arrays import sum_over_strata
-
-        return sum_over_strata(self.formulas, self.sums, cells)
+    @property
+    def program(self) -> Program:
+        return sums_program(self.formulas, self.sums)

@@ -23,15 +23,17 @@ def spread(request: Request, engine: Engine) -> None:
         engine.expect_refusals()
     outer.around("", result.columns)  # refuses a bad select list before any long count
 
-    steps = Steps(engine.dialect)
+    steps, shortlist = Steps(engine.dialect), None
     if isinstance(result, Confirm) and engine.runs_now and not source.is_correlated:
-        for name, query in engine.count_quickly(plan, source, result.pooling).items():
+        shortlist = result.shortlist(outer.ranking) if outer.ranking else None
+        for name, query in engine.count_quickly(plan, source, result.pooling, shortlist).items():
             steps.supply(name, query)
     counts = result.count(steps)
     keys = [f"{key.name} AS {key.hidden_name}" for key in outer.keys]
     # Ranking needs few measures, so the rest can wait for the rows that are kept.
     ranks_first = False
-    if isinstance(result, Confirm) and outer.takes_top_rows and not result.has_families:
+    takes_few = outer.takes_top_rows and not (shortlist and steps.is_supplied("pair_sums"))
+    if isinstance(result, Confirm) and takes_few and not result.has_families:
         counts, ranks_first = _add_top_rows(steps, counts, result, outer, keys), True
     rows = steps.query(final_select(steps, counts, result, keys))
     if steps.readers(rows)[source.name]:

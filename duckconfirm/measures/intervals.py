@@ -58,7 +58,7 @@ def _wilson(risk: str, hits: str, misses: str, arm: str) -> tuple[Term, ...]:
         ),
         Term(
             f"{risk}_above",
-            f"power(z * {misses} / {arm}, 2) * {high} / ({misses} + {reach})",
+            f"z * z * {misses} * {misses} * {high} / ({arm} * {arm} * ({misses} + {reach}))",
             meaning=f"the squared distance from `{hits} / {arm}` up to its Wilson limit",
         ),
         Term(f"{risk}_floor", f"{low} * (2 * {risk} - {low})"),

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -47,6 +48,9 @@ def both_ways(con, query):
     ("events", "query"),
     [
         (40, "SELECT region, CONFIRM(event, event, per := unit) FROM log GROUP BY region"),
+        (900, "SELECT CONFIRM(event, event, per := unit, min_count := 20) FROM log"),
+        (900, "SELECT CONFIRM(event, 't' || time, per := unit, min_count := 20) FROM log"),
+        (30, "SELECT CONFIRM(event, nullif(time % 9, 4), per := unit % 20000) FROM log"),
         (50_000, "SELECT CONFIRM(event, event, per := 'user ' || unit, min_count := 30) FROM log"),
         (
             20,
@@ -64,8 +68,21 @@ def both_ways(con, query):
             "SELECT CONFIRM(event, event, per := unit, time := time, within := 90) FROM log "
             "WHERE unit < 3000",
         ),
+        (
+            30,
+            "SELECT CONFIRM(event, event, per := unit, time := time, within := 9, ties := true) "
+            "FROM log WHERE unit < 30000",
+        ),
+        (
+            30,
+            "SELECT CONFIRM(event, event, per := unit % 40, time := time, within := 3) FROM log "
+            "WHERE unit < 3000",
+        ),
     ],
-    ids=["groups", "sparse", "strata", "activity", "time", "sparse time"],
+    ids=[
+        *("groups", "whole matrix", "two columns", "two columns as bits", "sparse"),
+        *("strata", "activity", "time", "sparse time", "ties", "long units in time"),
+    ],
 )
 def test_large_logs_give_what_sql_gives(con, kernel_runs, events, query):
     con.execute(f"CREATE TABLE log AS {LOG.format(events=events)}")
@@ -112,7 +129,8 @@ def test_units_of_any_type(con, kernel_runs, way, unit):
     assert len(kernel_runs) == (way == "kernel")
 
 
-def test_rows_past_the_memory_limit_spill_and_leave_nothing(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("options", "spills"), [("", 1), (", adjust := [unit < 0]", 3)])
+def test_rows_past_the_memory_limit_spill_and_leave_nothing(tmp_path, monkeypatch, options, spills):
     from duckconfirm.counting.kernel.machine import Machine
 
     files, real = [], Machine._temporary_file
@@ -125,12 +143,12 @@ def test_rows_past_the_memory_limit_spill_and_leave_nothing(tmp_path, monkeypatc
     con.counting = "kernel"
     # Unit u holds events u % 5 and 5 + u % 2, three times each.
     rows = con.sql(
-        "SELECT CONFIRM(event, event, per := unit) FROM (SELECT i % 500000 AS unit, "
+        f"SELECT CONFIRM(event, event, per := unit{options}) FROM (SELECT i % 500000 AS unit, "
         "CASE WHEN i < 1500000 THEN unit % 5 ELSE 5 + unit % 2 END AS event "
         "FROM range(3000000) AS t(i)) HAVING x < y"
     ).fetchall()
     assert [row[2:6] for row in rows] == [(50_000, 50_000, 200_000, 200_000)] * 10
-    assert len(files) == 3
+    assert len(files) == spills
     assert all(file.closed for file in files)
     assert list(tmp_path.rglob("*")) == []
 
@@ -193,16 +211,16 @@ def test_compiled_code_is_cached_when_the_package_is_read_only(tmp_path):
     (package / "counting" / "kernel" / "__pycache__").touch()
     code = """
 import numpy as np
-from duckconfirm.counting.kernel.pairing import _take
-_take(*np.zeros((2, 1), np.uint32), 1, np.zeros(1, np.uint32))
-print(len(_take.stats.cache_hits))
+from duckconfirm.counting.kernel.parts import _unit_starts
+_unit_starts(np.zeros(1, np.uint32), 1)
+print(len(_unit_starts.stats.cache_hits))
 """
     environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache"), "HOME": str(tmp_path)}
     assert [python(code, cwd=tmp_path, env=environment) for _ in range(2)] == ["0\n", "1\n"]
 
 
 def test_text_is_numbered_exactly_whatever_its_length():
-    from duckconfirm.counting.kernel.labels import Numbered
+    from duckconfirm.counting.kernel.dictionary import Numbered
 
     # Enough to outgrow the first table, with labels that differ only far from their start.
     labels = [None, "", *("k" * (n % 41) + str(n // 41) + "\0" * (n % 2) for n in range(40_000))]
@@ -210,3 +228,16 @@ def test_text_is_numbered_exactly_whatever_its_length():
     numbered = Numbered.of({"label": column}, len(column))
     assert numbered.count == len(set(labels))
     assert numbered.values["label"].take(pa.array(numbered.codes)).equals(column)
+
+
+@pytest.mark.parametrize("type_", [pa.int64(), pa.large_string(), pa.decimal128(20, 0)])
+def test_a_dictionary_keeps_its_numbers_across_batches_and_contexts(type_):
+    from duckconfirm.counting.kernel.dictionary import Dictionary
+
+    rng, dictionary, number_of = np.random.default_rng(3), Dictionary(), {}
+    for _ in range(4):
+        values, contexts = rng.integers(-9000, 9000, 50_000), rng.integers(0, 5, 50_000, np.int32)
+        column = pa.array(values << 48, mask=values % 97 == 0).cast(type_)
+        codes, _ = dictionary.encode(column, contexts)
+        keys = zip(column.to_pylist(), contexts.tolist(), strict=True)
+        assert codes.tolist() == [number_of.setdefault(key, len(number_of)) for key in keys]

@@ -6,10 +6,11 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
+from duckconfirm.counting.kernel.dictionary import Numbered
 from duckconfirm.counting.kernel.inputs import from_label, split_columns
 from duckconfirm.counting.kernel.instructions import population_count
-from duckconfirm.counting.kernel.labels import Numbered, Supplied, table_of, to_arrow, to_numpy
 from duckconfirm.counting.kernel.machine import Array, Machine, compiled
+from duckconfirm.counting.kernel.tables import Supplied, table_of, to_arrow, to_numpy
 from duckconfirm.counting.plan import Kind, Plan, Side
 from duckconfirm.counting.records import value_of
 from duckconfirm.counting.steps import case, commas
@@ -78,7 +79,7 @@ def _tallies(bits: Array, known_rows: Array, start: int, end: int, xs: Array, ys
     run[:, 0] &= np.uint64((1 << 64) - (1 << start % 64))
     run[:, -1] &= np.uint64((1 << (end - 1) % 64 + 1) - 1)
     shared = np.zeros((len(bits), len(bits)), np.int64)
-    _count_shared_bits(run, shared)
+    count_shared_bits(run, shared)
     shared += np.tril(shared, -1).T
     both, x_true, y_true, known = (
         shared[np.ix_(rows, columns)]
@@ -130,8 +131,8 @@ def _value(plan: Plan, side: Side) -> str:
 
 
 @compiled
-def _count_shared_bits(bits: Array, shared: Array) -> None:
-    """Fills the lower triangle."""
+def count_shared_bits(bits: Array, shared: Array) -> None:
+    """Adds to the lower triangle."""
     for start in range(0, bits.shape[1], _WORDS_IN_CACHE):
         for first in range(len(bits)):
             ours = bits[first, start : start + _WORDS_IN_CACHE]

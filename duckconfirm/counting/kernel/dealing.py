@@ -4,28 +4,29 @@ A unit's key is kept whole, as 64-bit words, so two units are never merged by a 
 An integer is one word. Other keys are their length and then their bytes.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from threading import Lock
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from duckconfirm.counting.kernel import texts
-from duckconfirm.counting.kernel.labels import Entries, Numbered, is_set, to_numpy
+from duckconfirm.counting.kernel.entries import NO_TIME, Counter, Entries, Ledger
 from duckconfirm.counting.kernel.machine import (
     Array,
     Machine,
+    PerThread,
     Scratch,
     compiled,
     inlined,
     read_only,
 )
+from duckconfirm.counting.kernel.tables import known_rows, to_numpy
+from duckconfirm.counting.kernel.words import as_words, mix
 from duckconfirm.counting.plan import Plan
 
 PARTITIONS = 256
-_NO_TIME = np.iinfo(np.int64).min
+_NO_TIMES = read_only(np.empty(0, np.int64))
 _ONE = np.uint64(1)  # unsigned positions spare Numba its test for a negative index
 
 
@@ -47,7 +48,6 @@ class Batch:
     keys: Callable[[int, int], Array]
     entries: Callable[[int, int], Array]
     clock: Callable[[int, int], Array]
-    labels: list[Entries]
 
 
 def gather(batches: Sequence[Batch], first: int, end: int, scratch: Scratch) -> Rows:
@@ -61,56 +61,67 @@ def gather(batches: Sequence[Batch], first: int, end: int, scratch: Scratch) -> 
     )
 
 
-def deal(plan: Plan, stream: Iterable[pa.RecordBatch], machine: Machine) -> list[Batch]:
-    lock, entry_count = Lock(), 0
+def deal(
+    plan: Plan, stream: Iterable[pa.RecordBatch], machine: Machine
+) -> tuple[list[Batch], list[Entries]]:
+    counter = Counter()
+    ledgers = PerThread(lambda: Ledger(plan, counter))
 
-    def deal_batch(batch: pa.RecordBatch) -> Batch:
-        nonlocal entry_count
-        names = [n for n in (*plan.key_names, "stratum", "is_reference") if n in batch.schema.names]
-        context = Numbered.of({name: batch[name] for name in names}, len(batch))
-        keys, keys_vary = _keys(batch["unit"])
-        places, dealt_keys = np.empty(len(batch), np.uint32), np.empty_like(keys)
-        row_starts, key_starts = np.zeros((2, PARTITIONS + 1), np.int64)
-        _deal_keys(keys, keys_vary, places, dealt_keys, row_starts, key_starts)
+    def deal_batch(pieces: list[pa.RecordBatch]) -> Batch:
+        keys_vary = not pa.types.is_integer(pieces[0]["unit"].type)
+        keys = [_keys(piece["unit"], keys_vary) for piece in pieces]
+        places = [np.empty(len(piece), np.uint32) for piece in pieces]
+        starts = np.zeros((2, PARTITIONS + 1), np.int64)  # in rows and in words
+        for own_keys, own_places in zip(keys, places, strict=True):
+            _find_partitions(own_keys, keys_vary, own_places, starts[0, 1:], starts[1, 1:])
+        row_starts, key_starts = starts = starts.cumsum(axis=1)
+        next_row, next_word = starts.astype(np.uint64)
 
-        clock = np.empty((len(batch), 2 if plan.window else 0), np.int64)
-        times = [_ticks(batch[name]) for name in ("time", "deadline") if plan.window]
-        for column, ticks in enumerate(times):
-            clock[places, column] = ticks
-        entries, labels = np.empty((len(batch), len(plan.variables)), np.int32), []
-        for column, variable in enumerate(plan.variables):
-            own = context.split_by("value", batch[variable.name])
-            with lock:
-                first, entry_count = entry_count, entry_count + own.count
-            rows, last_time = (
-                np.zeros(own.count, np.int64),
-                np.full(own.count * bool(times), _NO_TIME),
-            )
-            _deal_entries(read_only(own.codes), first, places, entries[:, column], rows)
-            if times:
-                np.maximum.at(last_time, own.codes, times[0])
-            labels.append(Entries(variable.name, first, own.values, rows, last_time))
+        dealt_keys = np.empty(key_starts[-1], np.uint64)
+        entries = np.empty((row_starts[-1], len(plan.variables)), np.int32)
+        clock = np.empty((row_starts[-1], 2 if plan.window else 0), np.int64)
+        for piece, own_keys, own_places in zip(pieces, keys, places, strict=True):
+            _deal_keys(own_keys, keys_vary, own_places, dealt_keys, next_row, next_word)
+            times = _ticks(piece["time"]) if plan.window else _NO_TIMES
+            ledgers.own.enter(piece, times, own_places, entries)
+            if plan.window:
+                _deal_clock(times, _ticks(piece["deadline"]), own_places, clock)
         keep = machine.keep
         return Batch(
-            row_starts, key_starts, keys_vary, keep(dealt_keys), keep(entries), keep(clock), labels
+            row_starts, key_starts, keys_vary, keep(dealt_keys), keep(entries), keep(clock)
         )
 
-    return list(machine.map(deal_batch, (batch for batch in stream if len(batch))))
+    batches = list(machine.map(deal_batch, _in_batches(stream, machine)))
+    return batches, [entries for ledger in ledgers.values() for entries in ledger.entries()]
 
 
-def _keys(units: pa.Array) -> tuple[Array, bool]:
-    keys_vary = not pa.types.is_integer(units.type)
-    return read_only(texts.as_words(units) if keys_vary else to_numpy(units, np.uint64)), keys_vary
+def _in_batches(
+    stream: Iterable[pa.RecordBatch], machine: Machine
+) -> Iterator[list[pa.RecordBatch]]:
+    """Engines hand over small pieces, but each batch costs a little for every partition."""
+    pieces, rows = [], 0
+    for piece in filter(len, stream):
+        pieces.append(piece)
+        rows += len(piece)
+        if rows >= machine.resources.batch_rows(piece.num_columns):
+            yield pieces
+            pieces, rows = [], 0
+    if pieces:
+        yield pieces
+
+
+def _keys(units: pa.Array, keys_vary: bool) -> Array:
+    return read_only(as_words(units) if keys_vary else to_numpy(units, np.uint64))
 
 
 def _ticks(times: pa.Array) -> Array:
     """Integers in the same order as the times."""
     ticks = to_numpy(times, np.int64)
     if pa.types.is_floating(times.type):
-        ticks = np.where(ticks < 0, _NO_TIME - ticks, ticks)  # also makes -0.0 equal 0.0
+        ticks = np.where(ticks < 0, NO_TIME - ticks, ticks)  # also makes -0.0 equal 0.0
     if times.null_count:
-        ticks = np.where(is_set(times.is_valid()), ticks, _NO_TIME)
-    return ticks
+        ticks = np.where(known_rows(times), ticks, NO_TIME)
+    return read_only(ticks)
 
 
 @inlined
@@ -121,37 +132,39 @@ def key_words(keys: Array, at: Any, keys_vary: bool) -> Any:
 @inlined
 def key_hash(keys: Array, at: Any, words: Any) -> Any:
     """Its top byte picks the partition, and its low bits the slot within it."""
-    hashed = texts.mix(np.uint64(0), keys[at])
+    hashed = mix(np.uint64(0), keys[at])
     for word in range(at + _ONE, at + words):
-        hashed = texts.mix(hashed, keys[word])
+        hashed = mix(hashed, keys[word])
     return hashed
 
 
 @compiled
-def _deal_keys(
-    keys: Array, keys_vary: bool, places: Array, dealt: Array, row_starts: Array, key_starts: Array
+def _find_partitions(
+    keys: Array, keys_vary: bool, partitions: Array, rows_in: Array, words_in: Array
 ) -> None:
-    """A counting sort by partition, which leaves each row's new place in `places`."""
-    next_row, next_word = np.zeros(PARTITIONS, np.uint32), np.zeros(PARTITIONS, np.uint64)
     at = np.uint64(0)
-    for row in range(len(places)):
+    for row in range(len(partitions)):
         words = key_words(keys, at, keys_vary)
-        places[row] = partition = key_hash(keys, at, words) >> np.uint64(56)
-        next_row[partition] += 1
+        partitions[row] = partition = key_hash(keys, at, words) >> np.uint64(56)
+        rows_in[partition] += 1
         if keys_vary:
-            next_word[partition] += words
+            words_in[partition] += words
         at += words
-    for each in range(PARTITIONS):
-        row_starts[each + 1] = row_starts[each] + next_row[each]
-        key_starts[each + 1] = key_starts[each] + np.int64(
-            next_word[each] if keys_vary else next_row[each]
-        )
-        next_row[each], next_word[each] = row_starts[each], key_starts[each]
+    if not keys_vary:
+        for each in range(PARTITIONS):
+            words_in[each] = rows_in[each]
+
+
+@compiled
+def _deal_keys(
+    keys: Array, keys_vary: bool, places: Array, dealt: Array, next_row: Array, next_word: Array
+) -> None:
+    """Replaces each row's partition, in `places`, by its new place."""
     at = np.uint64(0)
     for row in range(len(places)):
         partition = places[row]
         places[row] = place = next_row[partition]
-        next_row[partition] += 1
+        next_row[partition] += _ONE
         if not keys_vary:
             dealt[place] = keys[row]
             continue
@@ -163,7 +176,6 @@ def _deal_keys(
 
 
 @compiled
-def _deal_entries(codes: Array, first: int, places: Array, entries: Array, rows: Array) -> None:
-    for row in range(len(codes)):
-        entries[places[row]] = first + codes[row]
-        rows[np.uint32(codes[row])] += 1
+def _deal_clock(times: Array, deadlines: Array, places: Array, clock: Array) -> None:
+    for row in range(len(places)):
+        clock[places[row], 0], clock[places[row], 1] = times[row], deadlines[row]

@@ -1,137 +1,66 @@
 """Order in time, for all pairs of one event column.
 
-In one unit, let `hits` be the moments of x that y follows, `own` the moments of x, `follows` the
-moments other than y's that y follows, and `others` all the moments other than y's. The unit's
-n11, x1, n01 and x0 are differences of these four, and so are the sums of their products.
+In one unit, let `hits` be the moments of x that y follows. With x's `own`, and y's `follows` and
+`others`, that makes four counts. The unit's n11, x1, n01 and x0 are differences of these four,
+and so are the sums of their products.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 
-from duckconfirm.counting.kernel.dealing import Rows
 from duckconfirm.counting.kernel.instructions import prefetch
-from duckconfirm.counting.kernel.labels import Vocabulary
-from duckconfirm.counting.kernel.listing import Lists, Units
-from duckconfirm.counting.kernel.machine import Array, Machine, Scratch, compiled
-from duckconfirm.counting.kernel.pairing import LOOK_AHEAD, Block, Matrix
+from duckconfirm.counting.kernel.machine import Array, Scratch, compiled, inlined
+from duckconfirm.counting.kernel.pairing import LOOK_AHEAD, PAIRS_IN_A_PIECE, Matrix
+from duckconfirm.counting.kernel.timelines import (
+    END,
+    EVENT,
+    FIRST,
+    FOLLOWS,
+    ITS_FOLLOWS,
+    ITS_OTHERS,
+    OPENER,
+    OWN,
+    OWN_IF_FIRST,
+    Timelines,
+)
 from duckconfirm.counting.moments import PRODUCTS
 
-# Of a block's sums, only those that every co-occurrence touches need to stay in cache.
-CELL_BYTES = 16
-# Beside each item of a list: its event's kept moments, `follows`, and its last kept moment.
-# Beside the slot before the list, _OWN is all the unit's kept moments.
-_OWN, _FOLLOWS, _LATEST = range(3)
-# Of each moment: its event's place in the list, its window, and the event's previous kept moment.
-_PLACE, _FIRST, _END, _PREVIOUS = range(4)
+# A y's sums over units: hits, and hits times each of hits, own, follows and others. Then the
+# last window and the last unit that it was hit in, and its hits so far in that unit.
+_HIT_SUMS = 5
+_LAST_WINDOW, _LAST_UNIT, _SO_FAR = range(_HIT_SUMS, _HIT_SUMS + 3)
 
 
-@dataclass(frozen=True)
-class Timelines:
-    lists: Lists
-    vocabulary: Vocabulary
-    ties: bool
-    facts: Array  # parallel to the items
-    moments: Array  # in parts, like the holders
-
-    @staticmethod
-    def of(lists: Lists, vocabulary: Vocabulary, machine: Machine, *, ties: bool) -> "Timelines":
-        size = 32 * len(lists.holders)
-        facts = machine.allocate((len(lists.items), 3), total_bytes=size)
-        return Timelines(
-            lists,
-            vocabulary,
-            ties,
-            facts,
-            machine.allocate((len(lists.holders), 4), total_bytes=size),
+def count_rows(
+    rows: range,
+    matrix: Matrix,
+    timelines: Timelines,
+    least: int,
+    sums: dict[str, Array],
+    scratch: Scratch,
+) -> Iterator[dict[str, Array]]:
+    """The cells and sums of the pairs with `least` hits, in at least one piece."""
+    events, row = timelines.vocabulary.event_count, rows.start
+    room = PAIRS_IN_A_PIECE + matrix.widest + 1
+    ids = scratch.zeros("ids", 2 * room, np.int32).reshape(2, room)
+    found = scratch.zeros("found", 7 * room, np.float64).reshape(7, room)
+    while True:
+        row, pairs = _count(
+            (row, rows.stop, least),
+            matrix.limit > matrix.first,
+            timelines.lists.arrays,
+            (timelines.window_starts, timelines.windows, timelines.moments),
+            (timelines.own_of_holder, timelines.facts),
+            scratch.zeros("hits", 8 * events, np.float64).reshape(events, 8),
+            scratch.zeros("shared", 2 * events, np.float64).reshape(events, 2),
+            ids,
+            found,
         )
-
-    def list_part(self, part: int, rows: Rows, unit_of_row: Array, units: Units) -> None:
-        """By now `rows.entries` holds events."""
-        lists, vocabulary = self.lists, self.vocabulary
-        _list_moments(
-            rows.entries.reshape(-1),
-            rows.clock,
-            np.argsort(rows.clock[:, 0]),
-            unit_of_row,
-            units.start,
-            units.size,
-            vocabulary.last_time[vocabulary.group_of_entry[units.entry]],
-            self.ties,
-            vocabulary.event_count,
-            lists.items_of(part),
-            self.facts[lists.item_starts[part] :],
-            self.moments[lists.holder_starts[part] :],
-        )
-
-    def event_sums(self) -> dict[str, Array]:
-        """For each event, the sums over its group's units that involve no second event."""
-        lists, vocabulary = self.lists, self.vocabulary
-        by_event, by_group = (
-            np.zeros((vocabulary.event_count, 6)),
-            np.zeros((vocabulary.groups.count, 3)),
-        )
-        for part, units in enumerate(lists.units):
-            facts, groups = (
-                self.facts[lists.item_starts[part] :],
-                vocabulary.group_of_entry[units.entry],
-            )
-            _add_event_sums(
-                lists.items_of(part), facts, units.start, units.size, groups, by_event, by_group
-            )
-        names = (
-            "own",
-            "own_own",
-            "own_all",
-            "follows",
-            "follows_follows",
-            "follows_others",
-            "units",
-            "all",
-            "all_all",
-        )
-        return dict(
-            zip(
-                names,
-                np.hstack([by_event, by_group[vocabulary.group_of_event]]).T.copy(),
-                strict=True,
-            )
-        )
-
-    def count_block(
-        self, block: Block, matrix: Matrix, least: int, sums: dict[str, Array], scratch: Scratch
-    ) -> dict[str, Array]:
-        lists = self.lists
-        hit_sums = scratch.zeros("hit_sums", 5 * block.cells, np.float64).reshape(-1, 5)
-        unit_sums = scratch.zeros("unit_sums", 2 * block.cells, np.float64).reshape(-1, 2)
-        cells = scratch.zeros("cells", block.cells + 1, np.uint32)
-        is_listed = scratch.zeros("is_listed", block.cells * block.is_sparse, np.bool_)
-        touched = _count(
-            block.first_row,
-            block.end_row,
-            matrix.first,
-            matrix.limit,
-            matrix.starts,
-            lists.items,
-            lists.item_starts,
-            lists.holders,
-            lists.holder_starts,
-            lists.event_starts,
-            self.facts,
-            self.moments,
-            scratch.zeros("hits", 3 * self.vocabulary.event_count + 3, np.uint32).reshape(-1, 3),
-            hit_sums,
-            unit_sums,
-            is_listed,
-            cells,
-        )
-        used = cells[:touched] if block.is_sparse else slice(None)
-        kept = np.flatnonzero(hit_sums[used, 0] >= least)
-        kept = cells[kept] if block.is_sparse else kept
-        x, y = matrix.pairs_at(block, kept)
-        pair = np.hstack([hit_sums[kept], unit_sums[kept]]).T
-        hit_sums[used] = unit_sums[used] = is_listed[used] = 0
-        return {"x_id": x, "y_id": y} | _pair_sums(x, y, pair, sums)
+        x, y = ids[:, :pairs].copy()
+        yield {"x_id": x, "y_id": y} | _pair_sums(x, y, found[:, :pairs].copy(), sums)
+        if row == rows.stop:
+            return
 
 
 def _pair_sums(x: Array, y: Array, pair: Array, sums: dict[str, Array]) -> dict[str, Array]:
@@ -158,173 +87,101 @@ def _pair_sums(x: Array, y: Array, pair: Array, sums: dict[str, Array]) -> dict[
 
 
 @compiled
-def _list_moments(
-    events: Array,
-    clock: Array,
-    in_time_order: Array,
-    unit_of_row: Array,
-    start: Array,
-    size: Array,
-    last_time: Array,
-    ties: bool,
-    event_count: int,
-    items: Array,
-    facts: Array,
-    moments: Array,
-) -> None:
-    ends = np.zeros(len(start) + 1, np.int64)
-    for row in range(len(events)):
-        ends[unit_of_row[row] + 1] += 1
-    for unit in range(len(start)):
-        ends[unit + 1] += ends[unit]
-    by_unit = np.empty(len(events), np.int64)
-    for row in in_time_order:
-        by_unit[ends[unit_of_row[row]]] = row
-        ends[unit_of_row[row]] += 1
-
-    place_of = np.empty(event_count, np.int32)
-    seen = np.full((event_count, 2), -1, np.int64)  # by place: its last moment, and last window
-    times = np.empty((len(events), 2), np.int64)
-    count = 0
-    for unit in range(len(start)):
-        listed, begin = start[unit], count
-        facts[listed - 1, _OWN] = 0
-        for place in range(size[unit]):
-            place_of[items[listed + place]] = place
-            facts[listed + place, _OWN] = facts[listed + place, _FOLLOWS] = 0
-            facts[listed + place, _LATEST] = -1
-        for at in range(ends[unit - 1] if unit else 0, ends[unit]):
-            row = by_unit[at]
-            if events[row] >= 0:
-                place = place_of[events[row]]
-                if seen[place, 0] < begin or times[seen[place, 0], 0] != clock[row, 0]:
-                    seen[place, 0], moments[count, _PLACE] = count, place
-                    times[count, 0], times[count, 1] = clock[row, 0], clock[row, 1]
-                    count += 1
-        first = begin
-        for moment in range(begin, count):
-            time, deadline, own = times[moment, 0], times[moment, 1], moments[moment, _PLACE]
-            if deadline > last_time[unit]:
-                continue
-            while first < count and (times[first, 0] < time if ties else times[first, 0] <= time):
-                first += 1
-            end = first
-            while end < count and times[end, 0] <= deadline:
-                place = moments[end, _PLACE]
-                facts[listed + place, _FOLLOWS] += place != own and seen[place, 1] != moment
-                seen[place, 1] = moment
-                end += 1
-            moments[moment, _FIRST], moments[moment, _END] = first, end
-            moments[moment, _PREVIOUS] = facts[listed + own, _LATEST]
-            facts[listed + own, _LATEST] = moment
-            facts[listed + own, _OWN] += 1
-            facts[listed - 1, _OWN] += 1
-
-
-@compiled
-def _add_event_sums(
-    items: Array,
-    facts: Array,
-    start: Array,
-    size: Array,
-    groups: Array,
-    by_event: Array,
-    by_group: Array,
-) -> None:
-    for unit in range(len(start)):
-        everything = float(facts[start[unit] - 1, _OWN])
-        for position, value in enumerate((1.0, everything, everything * everything)):
-            by_group[groups[unit], position] += value
-        for at in range(start[unit], start[unit] + size[unit]):
-            own, follows = float(facts[at, _OWN]), float(facts[at, _FOLLOWS])
-            values = (
-                own,
-                own * own,
-                own * everything,
-                follows,
-                follows * follows,
-                follows * (everything - own),
-            )
-            for position, value in enumerate(values):
-                by_event[items[at], position] += value
-
-
-@compiled
 def _count(
-    first_row: int,
-    end_row: int,
-    first: Array,
-    limit: Array,
-    starts: Array,
-    all_items: Array,
-    item_starts: Array,
-    all_holders: Array,
-    holder_starts: Array,
-    event_starts: Array,
-    all_facts: Array,
-    all_moments: Array,
+    task: tuple[int, int, int],
+    is_wanted: Array,
+    lists: tuple[Array, ...],
+    windows: tuple[Array, Array, Array],
+    holdings: tuple[Array, Array],
     hits: Array,
-    hit_sums: Array,
-    unit_sums: Array,
-    is_listed: Array,
-    cells: Array,
-) -> int:
-    """Adds up each pair's sums. Lists the cells that it touches if `is_listed` has room.
+    shared: Array,
+    ids: Array,
+    found: Array,
+) -> tuple[int, int]:
+    """Stops once it has a piece's worth of pairs. Leaves `hits` zero again."""
+    (x, end_row, least), pairs, ys = task, 0, ids[1]
+    while x < end_row and pairs < PAIRS_IN_A_PIECE:
+        begin, last_y = pairs, -1
+        touched = _add_hits(x, lists[3], windows, hits, ys, begin) if is_wanted[x] else begin
+        for position in range(begin, touched):
+            y = ys[position]
+            if hits[y, 0] >= least:
+                ids[0, pairs], ids[1, pairs], last_y = x, y, max(last_y, y)
+                for field in range(_HIT_SUMS):
+                    found[field, pairs] = hits[y, field]
+                shared[y, 0] = shared[y, 1] = 0
+                pairs += 1
+            for field in range(8):
+                hits[y, field] = 0
+        if pairs > begin:
+            _add_shared(x, last_y, lists, holdings, shared)
+        for pair in range(begin, pairs):
+            found[_HIT_SUMS, pair] = shared[ys[pair], 0]
+            found[_HIT_SUMS + 1, pair] = shared[ys[pair], 1]
+        x += 1
+    return x, pairs
 
-    By place in the unit's list, `hits` has a count and the last moment counted. Its third
-    column lists the places that were hit.
-    """
-    touched, is_sparse, one = 0, len(is_listed) > 0, np.uint64(1)
-    for part in range(len(event_starts)):
-        items, facts = all_items[item_starts[part] :], all_facts[item_starts[part] :]
-        holders, moments = all_holders[holder_starts[part] :], all_moments[holder_starts[part] :]
-        last = event_starts[part, end_row] - 1
-        for x in range(first_row, end_row):
-            end, origin = limit[x], starts[x] - starts[first_row] - first[x]
-            if end == first[x]:
-                continue
-            for holder in range(event_starts[part, x], event_starts[part, x + 1]):
-                ahead = holders[min(holder + LOOK_AHEAD, last)]
-                prefetch(items, ahead)
-                for line in range(3):
-                    prefetch(facts, 3 * (ahead - 1) + 16 * line)
-                near = holders[min(holder + LOOK_AHEAD // 2, last)]
-                prefetch(moments, 4 * max(facts[near, _LATEST], 0))
-                listed = at = np.int64(holders[holder])
-                while items[np.uint64(at)] != x:
-                    at += 1
-                own, moment = float(facts[at, _OWN]), facts[at, _LATEST]
-                if moment < 0:
+
+@inlined
+def _add_hits(
+    x: int,
+    part_starts: Array,
+    all_windows: tuple[Array, Array, Array],
+    hits: Array,
+    ys: Array,
+    touched: int,
+) -> int:
+    """Goes through the windows that x opens. Lists the y's that it meets, from `touched` on."""
+    starts, windows, moments = all_windows
+    own, unit = 0.0, 0.0
+    for part in range(len(starts)):
+        base = part_starts[part]
+        last = base + starts[part, -1] - 1
+        for at in range(base + starts[part, x], base + starts[part, x + 1]):
+            prefetch(moments, 3 * (base + windows[np.uint64(min(at + LOOK_AHEAD, last)), FIRST]))
+            window, stamp = np.uint64(at), float(at + 1)
+            if windows[window, OWN_IF_FIRST]:
+                own, unit = float(windows[window, OWN_IF_FIRST]), stamp
+            for later in range(windows[window, FIRST], windows[window, END]):
+                moment = np.uint64(base + later)
+                y = np.uint32(moments[moment, EVENT])
+                if later == windows[window, OPENER] or hits[y, _LAST_WINDOW] == stamp:
                     continue
-                places = 0
-                while moment >= 0:
-                    for later in range(moments[moment, _FIRST], moments[moment, _END]):
-                        place = np.uint32(moments[np.uint32(later), _PLACE])
-                        if later != moment and hits[place, 1] != moment + 1:
-                            hits[np.uint64(places), 2] = place
-                            places += hits[place, 0] == 0
-                            hits[place, 0] += 1
-                            hits[place, 1] = moment + 1
-                    moment = moments[moment, _PREVIOUS]
-                everything = facts[listed - 1, _OWN]
-                for position in range(places):
-                    place = hits[position, 2]
-                    item, hit = np.uint64(listed + place), float(hits[place, 0])
-                    hits[place, 0] = hits[place, 1] = 0
-                    cell = np.uint64(origin + items[item])
-                    hit_sums[cell, 0] += hit
-                    hit_sums[cell, 1] += hit * hit
-                    hit_sums[cell, 2] += hit * own
-                    hit_sums[cell, 3] += hit * facts[item, _FOLLOWS]
-                    hit_sums[cell, 4] += hit * (everything - facts[item, _OWN])
-                item = np.uint64(listed)
-                while items[item] < end:
-                    cell = np.uint64(origin + items[item])
-                    unit_sums[cell, 0] += own * facts[item, _FOLLOWS]
-                    unit_sums[cell, 1] += own * facts[item, _OWN]
-                    if is_sparse:
-                        cells[np.uint64(touched)] = cell
-                        touched += not is_listed[cell]
-                        is_listed[cell] = True
-                    item += one
+                ys[np.uint64(touched)] = y
+                touched += hits[y, 0] == 0
+                so_far = hits[y, _SO_FAR] * (hits[y, _LAST_UNIT] == unit)
+                hits[y, _LAST_WINDOW], hits[y, _LAST_UNIT], hits[y, _SO_FAR] = (
+                    stamp,
+                    unit,
+                    so_far + 1,
+                )
+                hits[y, 0] += 1
+                hits[y, 1] += 2 * so_far + 1  # takes the square from so_far to so_far + 1
+                hits[y, 2] += own
+                hits[y, 3] += moments[moment, ITS_FOLLOWS]
+                hits[y, 4] += moments[moment, ITS_OTHERS]
     return touched
+
+
+@inlined
+def _add_shared(
+    x: int, last_y: int, lists: tuple[Array, ...], holdings: tuple[Array, Array], shared: Array
+) -> None:
+    """Over the units that hold both, adds up x's `own` times y's `follows` and y's `own`."""
+    items, item_starts, holders, holder_starts, event_starts = lists
+    own_of_holder, facts = holdings
+    for part in range(len(event_starts)):
+        base, offset = item_starts[part], holder_starts[part]
+        last = offset + event_starts[part, -1] - 1
+        for holder in range(offset + event_starts[part, x], offset + event_starts[part, x + 1]):
+            ahead = base + holders[np.uint64(min(holder + LOOK_AHEAD, last))]
+            prefetch(items, ahead)
+            prefetch(facts, 2 * ahead)
+            prefetch(facts, 2 * ahead + 16)
+            own = float(own_of_holder[np.uint64(holder)])
+            item = np.uint64(base + holders[np.uint64(holder)])
+            while items[item] <= last_y:
+                y = np.uint32(items[item])
+                shared[y, 0] += own * facts[item, FOLLOWS]
+                shared[y, 1] += own * facts[item, OWN]
+                item += np.uint64(1)

@@ -10,6 +10,7 @@ from duckconfirm.counting.steps import Steps, commas, of
 from duckconfirm.counting.units import same_unit
 
 _FEWEST_BIT_PAIRS = 64
+_BATCH_ROWS, _BATCH_VALUES = 1 << 19, 1 << 23
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,15 @@ class Resources:
     threads: int
     memory: int  # bytes
     spill_directory: str | None
+
+    def batch_rows(self, columns: int) -> int:
+        """Several batches are in hand at once, so a small memory limit calls for small ones."""
+        values = min(_BATCH_VALUES, self.memory // (256 * self.threads))
+        return max(2048, min(_BATCH_ROWS, values // columns))
+
+
+class StratumVaries(Exception):
+    """Some unit is in two strata. Plain SQL can tell the user which."""
 
 
 def is_bit_matrix(plan: Plan) -> bool:
@@ -98,13 +108,14 @@ def event_rows(plan: Plan) -> str:
     add_records(steps, plan)
     columns = [f"{_identity(list(plan.unit), 'r')} AS unit"]
     columns += [f"{_label(key, f'r.{key.name}')} AS {key.name}" for key in plan.keys]
-    rows = "records r"
-    if plan.strata or plan.versus is not None:
+    rows, with_strata = "records r", "r"
+    if plan.versus is not None or any(stratum.bins for stratum in plan.strata):
         add_units(steps, replace(plan, by_activity=False))
-        rows += f" JOIN units u ON {same_unit(plan, 'r', 'u')}"
-        if plan.strata:
-            columns.append(f"{_identity([as_counted(s) for s in plan.strata], 'u')} AS stratum")
-        columns += ["u.is_reference"] * (plan.versus is not None)
+        rows, with_strata = f"{rows} JOIN units u ON {same_unit(plan, 'r', 'u')}", "u"
+    if plan.strata:
+        stratum = _identity([as_counted(stratum) for stratum in plan.strata], with_strata)
+        columns.append(f"{stratum} AS stratum")
+    columns += ["u.is_reference"] * (plan.versus is not None)
     values = {
         v.name: _label(as_counted(v, side), value_of(v, side, plan.dialect, f"r.{v.name}"))
         for side in (plan.x, plan.y)

@@ -1,16 +1,15 @@
 """Turns dealt rows into each unit's list of events, and each event's list of units."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from duckconfirm.counting.kernel.dealing import PARTITIONS, Batch, Rows, gather, key_hash, key_words
-from duckconfirm.counting.kernel.labels import Vocabulary
-from duckconfirm.counting.kernel.machine import Array, Machine, Scratch, compiled, read_only
+from duckconfirm.counting.kernel.machine import Array, Machine, compiled
+from duckconfirm.counting.kernel.parts import ROWS_IN_CACHE, Dealt, Part
 
 END = np.iinfo(np.int32).max
-_ROWS_IN_CACHE = 32_768
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,7 @@ class Lists:
     In `holders` an event is the start of each list that it is in.
     """
 
+    cuts: Array  # the first partition of each part
     items: Array
     item_starts: Array  # of each part
     holders: Array
@@ -43,111 +43,63 @@ class Lists:
     def holders_of(self, part: int) -> Array:
         return self.holders[self.holder_starts[part] : self.holder_starts[part + 1]]
 
+    @property
+    def arrays(self) -> tuple[Array, ...]:
+        """As compiled code takes them."""
+        return self.items, self.item_starts, self.holders, self.holder_starts, self.event_starts
+
+    @cached_property
     def holder_counts(self) -> Array:
         return np.asarray(np.diff(self.event_starts.sum(axis=0, dtype=np.int64)))
 
 
-# Given a part, its rows, each row's unit and the units, does any further listing.
-Extension = Callable[[int, Rows, Array, Units], None]
+# Given a part's number, its rows and its units, does any further listing.
+Extension = Callable[[int, Part, Units], None]
 
 
-def lay_out(
-    batches: Sequence[Batch], vocabulary: Vocabulary, machine: Machine
-) -> tuple[Lists, Array]:
-    """Empty lists, and the first partition of each part. Room that goes unused is never touched."""
-    row_starts = np.sum([batch.row_starts for batch in batches], axis=0)
+def lay_out(dealt: Dealt, machine: Machine) -> Lists:
+    """Empty lists. Room that goes unused is never touched."""
+    events = dealt.vocabulary.event_count
     # Each part has a table over all events, so many events call for larger parts.
-    wanted = row_starts[-1] // max(_ROWS_IN_CACHE, 4 * vocabulary.event_count)
-    cuts = np.linspace(0, PARTITIONS, int(np.clip(wanted, 1, PARTITIONS)) + 1).astype(np.int64)
-    width = len(batches[0].labels)
-    holder_starts, item_starts = row_starts[cuts] * width, row_starts[cuts] * (width + 2)
+    cuts = dealt.cuts(rows_in_a_part=max(ROWS_IN_CACHE, 4 * events))
+    row_starts = dealt.row_starts[cuts]
+    holder_starts, item_starts = row_starts * dealt.width, row_starts * (dealt.width + 2)
     used_bytes = 9 * int(holder_starts[-1])
-    lists = Lists(
+    return Lists(
+        cuts,
         machine.allocate((int(item_starts[-1]),), total_bytes=used_bytes),
         item_starts,
         machine.allocate((int(holder_starts[-1]),), total_bytes=used_bytes),
         holder_starts,
-        np.zeros((len(cuts) - 1, vocabulary.event_count + 1), np.int32),
+        np.zeros((len(cuts) - 1, events + 1), np.int32),
         [],
     )
-    return lists, cuts
 
 
-def fill(
-    lists: Lists,
-    cuts: Array,
-    batches: Sequence[Batch],
-    vocabulary: Vocabulary,
-    machine: Machine,
-    extension: Extension | None = None,
-) -> None:
-    scratch = Scratch()
+def fill(lists: Lists, dealt: Dealt, machine: Machine, extension: Extension | None = None) -> Array:
+    """Uses the dealt rows up. Returns the number of units in each group."""
 
-    def list_part(part: int) -> Units:
-        rows = gather(batches, cuts[part], cuts[part + 1], scratch)
-        count = len(rows.entries)
-        unit_of_row, entry = np.empty(count, np.uint32), np.empty(count, np.int32)
-        slots = np.zeros(1 << (count + count // 4).bit_length(), np.uint32)
-        groups = vocabulary.group_of_entry if vocabulary.groups.count > 1 else np.empty(0, np.int32)
-        unit_count = _number_units(
-            read_only(rows.keys), rows.keys_vary, rows.entries, groups, slots, unit_of_row, entry
-        )
-        start, size = np.empty(unit_count, np.int32), np.zeros(unit_count, np.int32)
+    def list_part(number: int) -> Units:
+        part = dealt.part(*lists.cuts[number : number + 2])
+        start, size = np.zeros((2, len(part.entry_of_unit)), np.int32)
         _list_events(
-            rows.entries,
-            vocabulary.event_of_entry,
-            unit_of_row,
-            lists.items_of(part),
-            lists.holders_of(part),
-            lists.event_starts[part],
+            part.rows.entries,
+            dealt.vocabulary.event_of_entry,
+            part.unit_of_row,
+            lists.items_of(number),
+            lists.holders_of(number),
+            lists.event_starts[number],
             start,
             size,
         )
-        units = Units(start, size, entry[:unit_count].copy())
+        units = Units(start, size, part.entry_of_unit)
         if extension:
-            extension(part, rows, unit_of_row, units)
+            extension(number, part, units)
         return units
 
-    lists.units.extend(machine.each(list_part, list(range(len(cuts) - 1)), progress=(50, 70)))
-
-
-@compiled
-def _number_units(
-    keys: Array,
-    keys_vary: bool,
-    entries: Array,
-    groups: Array,
-    slots: Array,
-    unit_of_row: Array,
-    entry: Array,
-) -> int:
-    """Numbers the units by open addressing. A slot holds a unit's number plus one."""
-    # An integer key is its own identity. For any other, this is where the key starts.
-    identity = np.empty(len(entries), np.uint64)
-    mask, has_groups = np.uint64(len(slots) - 1), len(groups) > 0
-    at, count, one = np.uint64(0), np.uint32(0), np.uint64(1)
-    for row in range(len(entries)):
-        words = key_words(keys, at, keys_vary)
-        group = groups[np.uint32(entries[row, 0])] if has_groups else 0
-        slot = (key_hash(keys, at, words) + np.uint64(group) * np.uint64(0x9E3779B1)) & mask
-        while slots[slot]:
-            unit = np.uint32(slots[slot] - 1)
-            is_same = identity[unit] == keys[at]
-            if keys_vary:
-                word = np.uint64(0)
-                while word < words and keys[identity[unit] + word] == keys[at + word]:
-                    word += one
-                is_same = word == words
-            if is_same and (not has_groups or groups[np.uint32(entry[unit])] == group):
-                break
-            slot = (slot + one) & mask
-        else:
-            unit, count = count, np.uint32(count + 1)
-            identity[unit], entry[unit] = at if keys_vary else keys[at], entries[row, 0]
-            slots[slot] = count
-        unit_of_row[row] = unit
-        at += words
-    return int(count)
+    lists.units.extend(machine.each(list_part, range(len(lists.cuts) - 1), progress=(50, 70)))
+    dealt.release()
+    return dealt.vocabulary.units_by_group(np.concatenate([units.entry for units in lists.units]))
 
 
 @compiled

@@ -4,10 +4,11 @@ import math
 import os
 import tempfile
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from threading import Lock, local
+from functools import partial
+from threading import Lock, get_ident, local
 from typing import IO, Any, TypeVar, cast
 
 import numba
@@ -26,12 +27,18 @@ R = TypeVar("R")
 _BYTES_FOR_A_PAIR = 100
 
 
-def compiled(function: F) -> F:
+def compiled(function: F, **options: bool) -> F:
     """Compile on first use. Numba caches beside the source, or else in the user's cache folder."""
+    compile_ = partial(numba.njit, nogil=True, error_model="numpy", **options)
     try:
-        return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+        return cast(F, compile_(cache=True)(function))
     except RuntimeError:  # no folder is writable
-        return cast(F, numba.njit(nogil=True, error_model="numpy")(function))
+        return cast(F, compile_()(function))
+
+
+def looping(function: F) -> F:
+    """Compiled code that makes no arrays, and so need not count references to its slices."""
+    return compiled(function, _nrt=False)
 
 
 def inlined(function: F) -> F:
@@ -44,6 +51,28 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def with_room(array: Array, rows: int) -> Array:
+    """The array, or a longer one that starts with it and goes on with zeros."""
+    if len(array) >= rows:
+        return array
+    longer = np.zeros((2 * int(rows), *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer
+
+
+class PerThread(dict[int, T]):
+    """Something that each thread makes for itself and adds to. Its values are all of them."""
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make = make
+
+    @property
+    def own(self) -> T:
+        if get_ident() not in self:
+            self[get_ident()] = self._make()
+        return self[get_ident()]
 
 
 class Scratch(local):
@@ -98,7 +127,7 @@ class Machine:
             yield running.popleft().result()
 
     def each(
-        self, work: Callable[[T], R], items: list[T], progress: tuple[float, float]
+        self, work: Callable[[T], R], items: Sequence[T], progress: tuple[float, float]
     ) -> Iterator[R]:
         """Like `map`, moving the progress from one percentage to another."""
         start, end = progress

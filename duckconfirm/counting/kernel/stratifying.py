@@ -1,17 +1,20 @@
-"""Each pair's table in each stratum, handed to the pooling a few pairs at a time."""
+"""Each pair's table in each stratum, pooled a few pairs at a time."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from duckconfirm.counting.kernel.labels import Numbered, Vocabulary, is_set
+from duckconfirm.counting.kernel.dictionary import Numbered
+from duckconfirm.counting.kernel.labels import Vocabulary
 from duckconfirm.counting.kernel.listing import Lists
-from duckconfirm.counting.kernel.machine import Array, Machine, compiled
+from duckconfirm.counting.kernel.machine import Array, Machine, compiled, looping
+from duckconfirm.counting.kernel.running import LANES, copy, loaded, run
+from duckconfirm.counting.kernel.tables import is_set
 from duckconfirm.counting.plan import Plan
-from duckconfirm.counting.strata import CELL_NAMES, IN_REFERENCE_ARM, OWN_EVENTS, Pooling
+from duckconfirm.counting.strata import CELL_NAMES, IN_REFERENCE_ARM, OWN_EVENTS
 from duckconfirm.errors import Error
+from duckconfirm.program import Op, Program
 
-_CELLS_IN_CACHE = 49_152
 _BYTES_FOR_A_MARGIN = 16
 
 
@@ -39,7 +42,9 @@ class Strata:
         ]
         slices = np.unique(np.concatenate([np.unique(part) for part in codes]))
         events, groups = vocabulary.event_count, vocabulary.groups.count
-        if (events + groups) * len(slices) * _BYTES_FOR_A_MARGIN > machine.resources.memory:
+        if (events + groups + 2 * LANES * machine.resources.threads) * len(
+            slices
+        ) * _BYTES_FOR_A_MARGIN > machine.resources.memory:
             raise Error(
                 f"{events:,} events in {len(slices):,} strata will not fit in memory_limit. "
                 "Adjust for fewer or coarser columns, or raise memory_limit."
@@ -61,29 +66,18 @@ class Strata:
             totals, margins, vocabulary.group_of_event, _sources(plan, vocabulary, slices, span)
         )
 
-    def pooled(self, x: Array, y: Array, split: Array, pooling: Pooling) -> dict[str, Array]:
+    def pooled(self, x: Array, y: Array, split: Array, pooling: Program) -> dict[str, Array]:
         """The pairs' cells and sums, from their n11 in each slice."""
-        found: dict[str, Array] = {name: np.empty(len(x), np.int64) for name in CELL_NAMES}
-        found |= {name: np.empty(len(x)) for name in pooling.sums}
-        step = max(1, _CELLS_IN_CACHE // self.sources.shape[1])
-        for start in range(0, len(x), step):
-            some = slice(start, start + step)
-            cells = np.empty((*self.sources.shape, len(x[some])))
-            _fill_cells(
-                x[some],
-                y[some],
-                split[some],
-                self.margins,
-                self.totals,
-                self.group_of_event,
-                self.sources,
-                cells,
-            )
-            named = dict(zip(CELL_NAMES, cells, strict=True))
-            totals = {name: cell.sum(axis=0) for name, cell in named.items()}
-            for name, values in (totals | dict(pooling.of_arrays(named))).items():
-                found[name][some] = values
-        return found
+        found = np.empty((len(pooling.outputs), len(x)))
+        _pool(
+            (x, y, split),
+            (self.margins, self.totals, self.group_of_event, self.sources),
+            loaded(pooling),
+            np.array(list(pooling.outputs.values())),
+            np.empty((self.slices, 4, LANES)),
+            found,
+        )
+        return dict(zip(pooling.outputs, found, strict=True))
 
 
 def _sources(plan: Plan, vocabulary: Vocabulary, slices: Array, span: int) -> Array:
@@ -130,32 +124,36 @@ def _add_units(
             margins[items[at], slices[unit]] += 1
 
 
-@compiled
-def _fill_cells(
-    x: Array,
-    y: Array,
-    split: Array,
-    margins: Array,
-    totals: Array,
-    group_of_event: Array,
-    sources: Array,
-    cells: Array,
+@looping
+def _pool(
+    pairs: tuple[Array, Array, Array],
+    strata: tuple[Array, Array, Array, Array],
+    program: tuple[Array, Array, Array],
+    outputs: Array,
+    tables: Array,
+    found: Array,
 ) -> None:
-    for cell in range(4):
-        # Inclusion and exclusion, for n11, n10, n01 and n00 in turn.
-        both, of_x, of_y, of_all = ((1, 0, 0, 0), (-1, 1, 0, 0), (-1, 0, 1, 0), (1, -1, -1, 1))[
-            cell
-        ]
-        for stratum in range(sources.shape[1]):
-            source, row = sources[cell, stratum], cells[cell, stratum]
-            if source < 0:
-                row[:] = 0
-                continue
-            for pair in range(len(x)):
-                first, second = np.uint32(x[pair]), np.uint32(y[pair])
-                row[pair] = (
-                    both * np.int64(split[pair, source])
-                    + of_x * margins[first, source]
-                    + of_y * margins[second, source]
-                    + of_all * totals[np.uint32(group_of_event[first]), source]
-                )
+    (xs, ys, split), (margins, totals, group_of_event, sources) = pairs, strata
+    code, pass_starts, registers = program
+    for start in range(0, len(xs), LANES):
+        for lane in range(min(LANES, len(xs) - start)):
+            x, y = xs[start + lane], ys[start + lane]
+            both, of_x, of_y = split[start + lane], margins[x], margins[y]
+            everyone = totals[group_of_event[x]]
+            for at in range(len(tables)):
+                n11, x1, y1 = float(both[at]), float(of_x[at]), float(of_y[at])
+                tables[at, 0, lane], tables[at, 1, lane] = n11, x1 - n11
+                tables[at, 2, lane], tables[at, 3, lane] = y1 - n11, everyone[at] - x1 - y1 + n11
+        for step in range(len(code)):
+            if code[step, 0] == Op.ACCUMULATE:
+                registers[code[step, 1]] = 0
+        for number in range(len(pass_starts) - 1):
+            for stratum in range(sources.shape[1]):
+                for cell in range(4):
+                    if sources[cell, stratum] < 0:
+                        registers[cell] = 0
+                    else:
+                        copy(tables[sources[cell, stratum], cell], registers[cell])
+                run(code[pass_starts[number] : pass_starts[number + 1]], registers)
+        for output in range(len(outputs)):
+            copy(registers[outputs[output]], found[output, start:])

@@ -12,6 +12,7 @@ from duckconfirm.counting.plan import Column, Plan
 from duckconfirm.counting.steps import commas
 from duckconfirm.counting.strata import Pooling
 from duckconfirm.expansion.engine import Readable
+from duckconfirm.program import Shortlist
 
 if TYPE_CHECKING:
     from duckconfirm.engines.duckdb.session import Session
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 # The pairs of rows that SQL joins while the kernel loads or, once loaded, starts.
 _COLD_STEPS, _WARM_STEPS = 20_000_000, 400_000
 _STEPS_FOR_A_ROW = 20
-_BATCH_ROWS, _BATCH_VALUES = 1 << 20, 1 << 23
 
 
 def reads_a_stream(plan_json: str) -> bool:
@@ -35,12 +35,16 @@ def reads_a_stream(plan_json: str) -> bool:
     return False
 
 
-def count(session: Session, plan: Plan, source: Readable, pooling: Pooling) -> dict[str, str]:
+def count(
+    session: Session, plan: Plan, source: Readable, pooling: Pooling, shortlist: Shortlist | None
+) -> dict[str, str]:
     """Queries for the steps that the kernel has counted, or nothing where SQL should count."""
     if session.counting == "sql" or not inputs.can_count(plan):
         return {}
     if session.counting == "auto" and _is_small(session, plan, source):
         return {}
+    if plan.strata and session.counting == "kernel":
+        session.before_reading(source)  # SQL may have to read it again
     plan = _with_collations(session, plan, source)
     if not inputs.can_count(plan):
         return {}
@@ -53,18 +57,18 @@ def count(session: Session, plan: Plan, source: Readable, pooling: Pooling) -> d
     relation = session.relation(
         source.probe((inputs.bit_rows if is_bits else inputs.event_rows)(plan))
     )
-    # Several batches are in hand at once, so a small memory limit calls for small ones.
-    values = min(_BATCH_VALUES, resources.memory // (256 * resources.threads))
-    batch_rows = max(2048, min(_BATCH_ROWS, values // len(relation.columns)))
-    with (
-        Machine(resources, session.report) as machine,
-        relation.to_arrow_reader(batch_rows) as stream,
-    ):
-        steps = (
-            count_bits(plan, stream, machine)
-            if is_bits
-            else count_events(plan, stream, pooling, machine)
-        )
+    try:
+        with (
+            Machine(resources, session.report) as machine,
+            relation.to_arrow_reader(resources.batch_rows(len(relation.columns))) as stream,
+        ):
+            steps = (
+                count_bits(plan, stream, machine)
+                if is_bits
+                else count_events(plan, stream, machine, pooling, shortlist)
+            )
+    except inputs.StratumVaries:
+        return {}
     if steps is None:
         source.replace_by(_first_rows(session, source, 0)[0])
         return {}

@@ -18,6 +18,7 @@ from duckconfirm.errors import Error
 from duckconfirm.expansion.engine import Described, Readable, needs_python
 from duckconfirm.measures.catalogue import Catalogue
 from duckconfirm.measures.record import Measure
+from duckconfirm.program import Shortlist
 from duckconfirm.render.functions import Function
 from duckconfirm.render.macros import pivot_macro_of
 
@@ -138,8 +139,10 @@ class Session:
         self.functions.create([macro])
         return macro.name
 
-    def count_quickly(self, plan: Plan, source: Readable, pooling: Pooling) -> Mapping[str, str]:
-        return quick.count(self, plan, source, pooling)
+    def count_quickly(
+        self, plan: Plan, source: Readable, pooling: Pooling, shortlist: Shortlist | None
+    ) -> Mapping[str, str]:
+        return quick.count(self, plan, source, pooling, shortlist)
 
     def expect_refusals(self) -> None:
         self.may_refuse = True

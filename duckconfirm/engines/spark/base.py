@@ -10,6 +10,7 @@ from duckconfirm.dialects import SPARK, Dialect
 from duckconfirm.errors import Error
 from duckconfirm.expansion.engine import Described, Readable
 from duckconfirm.measures.catalogue import Catalogue
+from duckconfirm.program import Shortlist
 from duckconfirm.render.functions import Function
 
 _KINDS = {
@@ -56,7 +57,9 @@ class SparkEngine:
     def pivot_function(self, function: Function) -> str | None:
         return None
 
-    def count_quickly(self, plan: Plan, source: Readable, pooling: Pooling) -> Mapping[str, str]:
+    def count_quickly(
+        self, plan: Plan, source: Readable, pooling: Pooling, shortlist: Shortlist | None
+    ) -> Mapping[str, str]:
         return {}
 
     def expect_refusals(self) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -100,14 +99,16 @@ def _count_partition(plan: Plan, batches: Iterable[pa.RecordBatch]) -> Iterator[
     from duckconfirm.counting.kernel.machine import Machine
 
     with Machine(Resources(1, _TASK_MEMORY, tempfile.gettempdir()), lambda _: None) as machine:
-        steps = count_events(plan, _larger(batches), None, machine)
+        steps = count_events(plan, batches, machine)
     if steps is None:
         return
     xs, ys, joint, totals = (
-        steps[name].table for name in ("x_values", "y_values", "joint", "totals")
+        steps[name].table for name in ("x_values", "y_values", "pair_sums", "totals")
     )
     ids = (ys if plan.is_symmetric else pa.concat_tables([ys, xs]))["value"]
-    pairs = pa.table({name: ids.take(joint[name]) for name in ("x_id", "y_id")} | {"k": joint["k"]})
+    pairs = pa.table(
+        {name: ids.take(joint[name]) for name in ("x_id", "y_id")} | {"k": joint["n11"]}
+    )
     tables = {
         _PAIR: pairs.filter(pc.field("x_id") < pc.field("y_id")) if plan.is_symmetric else pairs,
         _X_MARGIN: pa.table({"x_id": xs["value"], "k": xs["k"]}),
@@ -123,10 +124,3 @@ def _count_partition(plan: Plan, batches: Iterable[pa.RecordBatch]) -> Iterator[
             name: given.get(name, pa.nulls(len(table))).cast(to) for name, to in types.items()
         }
         yield from pa.table(columns).to_batches(1 << 16)
-
-
-def _larger(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Spark's batches of ten thousand rows, joined into the size that the kernel is built for."""
-    stream = iter(batches)
-    while some := list(islice(stream, 32)):
-        yield pa.concat_batches(some)

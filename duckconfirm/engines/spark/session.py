@@ -15,6 +15,7 @@ from duckconfirm.engines.spark.base import SparkEngine, described
 from duckconfirm.errors import Error
 from duckconfirm.expansion.engine import Described, Readable, needs_python
 from duckconfirm.measures.record import Measure
+from duckconfirm.program import Shortlist
 from duckconfirm.render.arrays import arrow_function
 from duckconfirm.render.formula import python_name
 
@@ -76,7 +77,9 @@ class Session(SparkEngine):
                 function = arrow_udf(arrow_function(measure), "double", ArrowUDFType.SCALAR)
             self.spark.udf.register(python_name(measure), function)
 
-    def count_quickly(self, plan: Plan, source: Readable, pooling: Pooling) -> Mapping[str, str]:
+    def count_quickly(
+        self, plan: Plan, source: Readable, pooling: Pooling, shortlist: Shortlist | None
+    ) -> Mapping[str, str]:
         return partitions.count(self, plan, source)
 
 

@@ -1,0 +1,45 @@
+"""Between NumPy and Arrow, without copies."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from duckconfirm.counting.kernel.machine import Array
+
+
+class Supplied(NamedTuple):
+    """A counting step, as a select list over a table."""
+
+    table: pa.Table
+    columns: str = "*"
+
+
+def to_numpy(array: pa.Array, dtype: type) -> Array:
+    """A view of the values. Arrow's own conversion would import pandas."""
+    if not len(array):
+        return np.empty(0, dtype)
+    start = array.offset * np.dtype(dtype).itemsize
+    return np.frombuffer(array.buffers()[1], dtype, len(array), start)
+
+
+def to_arrow(values: Array) -> pa.Array:
+    values = np.ascontiguousarray(values)
+    return pa.Array.from_buffers(
+        pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)]
+    )
+
+
+def table_of(columns: Mapping[str, pa.Array | Array]) -> pa.Table:
+    arrays = [to_arrow(c) if isinstance(c, np.ndarray) else c for c in columns.values()]
+    return pa.Table.from_arrays(arrays, list(columns))
+
+
+def is_set(booleans: pa.Array) -> Array:
+    return to_numpy(booleans.cast(pa.uint8()), np.bool_)
+
+
+def known_rows(array: pa.Array) -> Array:
+    """Whether each row is other than NULL. Empty if all are."""
+    return is_set(array.is_valid()).copy() if array.null_count else np.empty(0, np.bool_)

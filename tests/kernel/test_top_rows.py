@@ -1,0 +1,88 @@
+"""The kernel drops pairs that cannot be among the top rows. That must never change a result."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+
+from duckconfirm.counting.kernel.shortlisting import TopRows, scores_of
+from duckconfirm.dialects import DUCKDB
+from duckconfirm.measures.catalogue import BUILT_IN
+from duckconfirm.measures.record import CELLS, Measure, Scope
+from duckconfirm.render.formulas import Formulas
+from duckconfirm.render.programs import score_program
+from tests.support.closeness import close
+
+PROGRAMS = {
+    name: program
+    for name, measure in BUILT_IN.definitions.items()
+    if isinstance(measure, Measure)
+    and measure.scope is Scope.PAIR
+    and (program := score_program(Formulas(BUILT_IN, DUCKDB), name, CELLS))
+}
+TABLES = [*product((0, 1, 2, 6, 1000, 2_000_000_000), repeat=4), (10**9, 10**9 + 1) * 2]
+
+
+def test_the_usual_rankings_have_programs():
+    assert {"rr", "rr_lower", "lift", "conviction", "kemeny_f", "chi2"} <= PROGRAMS.keys()
+    assert "fisher_p" not in PROGRAMS
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_score_is_what_sql_gives_or_else_unknown(con, name):
+    cells = dict(zip(CELLS, np.array(TABLES).T.copy(), strict=True))
+    in_sql = con.sql(f"SELECT {name}(n11, n10, n01, n00) FROM cells").fetchall()
+    scores = scores_of(PROGRAMS[name], cells)
+    known = np.flatnonzero(~np.isnan(scores))
+    assert len(known) > len(TABLES) / 4
+    assert scores[known] == pytest.approx([in_sql[row][0] for row in known], rel=1e-8, abs=1e-8)
+
+
+@pytest.fixture
+def dropped(monkeypatch):
+    counts, real = [], TopRows.among
+
+    def among(self, pairs):
+        kept = real(self, pairs)
+        counts.append(len(pairs["n11"]) - len(kept["n11"]))
+        return kept
+
+    monkeypatch.setattr(TopRows, "among", among)
+    return counts
+
+
+@pytest.mark.parametrize(
+    ("call", "rest", "drops"),
+    [
+        ("event, event", "ORDER BY rr_lower DESC", True),
+        ("event, event", "ORDER BY rr DESC NULLS FIRST", True),
+        ("event, event", "ORDER BY conviction ASC", True),
+        ("event, event", "ORDER BY n11 ASC", True),
+        ("event, event, level := 0.5", "ORDER BY rr_upper ASC", True),
+        ("event, event, measures := ['mine']", "ORDER BY mine DESC", False),
+        ("event, 't' || time", "ORDER BY lift DESC", True),
+        ("event, event", "GROUP BY time % 2 ORDER BY lift DESC", True),
+        ("event, event, adjust := [unit % 3]", "ORDER BY rr_adj_lower DESC", True),
+        ("event, event, time := time, within := 9", "ORDER BY rr_lower DESC", True),
+        ("event, event", "HAVING x > '5' ORDER BY rr_lower DESC", False),
+        ("event, event", "ORDER BY x DESC", False),
+        ("event, event, measures := ['q_value']", "ORDER BY lift DESC", False),
+        ("event, event, measures := ['fisher_p']", "ORDER BY fisher_p ASC", False),
+        ("event, time % 2, min_count := 1", "ORDER BY rr DESC", False),
+        ("event, [event, time], min_count := 1", "ORDER BY rr DESC", False),
+        ("event, event, versus := '1'", "ORDER BY rr DESC", False),
+    ],
+)
+def test_the_top_rows_are_the_first_of_all_the_rows(con, dropped, call, rest, drops):
+    con.execute(
+        "CREATE TABLE log AS SELECT CAST(hash(i) % 900 AS INT) AS unit, "
+        "CAST(hash(i, 2) % 20 AS INT) AS time, "
+        "CAST(CAST(power(70, hash(i, 3) % 1000 / 1000) AS INT) AS TEXT) AS event FROM range(5000) t(i)"
+    )
+    con.add_measure("mine", "CASE WHEN n11 < 3 THEN -n10 ELSE n11 / n01 END")
+    query = f"SELECT CONFIRM({call}, per := unit) FROM log {rest}, x, y, n00, n11"
+    con.counting = "kernel"
+    top = con.sql(f"{query} LIMIT 25").fetchall()
+    con.counting = "sql"
+    assert top == close(con.sql(query).fetchall()[:25])
+    assert (sum(dropped) > 0) == drops
