@@ -22,16 +22,22 @@ tallies AS MATERIALIZED (
 x_values AS MATERIALIZED (
   SELECT DISTINCT x_var AS var, x_value AS value, CAST(NULL AS INT) AS id FROM tallies WHERE x_value IS NOT NULL
 ),
+x_alikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike FROM (SELECT var, list_distinct(list(label)) AS labels FROM (SELECT DISTINCT var, CAST(value AS STRING) AS label FROM x_values WHERE var IN (0)) GROUP BY var, lower(nfc_normalize(trim(label, ' ' || chr(9) || chr(10) || chr(13) || chr(160)))) HAVING count(*) > 1)
+),
 x_events AS MATERIALIZED (
-  SELECT coalesce(id, -CAST(row_number() OVER (ORDER BY var, value) AS INT)) AS id, var, value, is_indicator, lookalike, -1 AS tested_by FROM (SELECT *, NOT regexp_matches(typeof(value), '^(VARCHAR|ENUM)') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator, var IN (0) AND min(CAST(value AS STRING)) OVER (PARTITION BY var, lower(nfc_normalize(trim(CAST(value AS STRING), ' ' || chr(9) || chr(10) || chr(13) || chr(160))))) <> max(CAST(value AS STRING)) OVER (PARTITION BY var, lower(nfc_normalize(trim(CAST(value AS STRING), ' ' || chr(9) || chr(10) || chr(13) || chr(160))))) AS lookalike FROM (SELECT var, value, max(id) AS id, bool_or(is_seen) AS is_seen FROM (SELECT var, value, id, true AS is_seen FROM x_values
-  UNION ALL SELECT one.var, one.value, NULL, false FROM (SELECT unnest([struct_pack(var := 0, value := (SELECT try(cast_to_type('1', nothing)) FROM (SELECT any_value(value) FROM x_values WHERE false) AS types(nothing)))]) AS one)) WHERE value IS NOT NULL GROUP BY var, value)) WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
+  SELECT coalesce(id, -CAST(row_number() OVER (ORDER BY var, value) AS INT)) AS id, var, value, is_indicator, alike IS NOT NULL AS lookalike, -1 AS tested_by FROM (SELECT *, NOT regexp_matches(typeof(value), '^(VARCHAR|ENUM)') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator FROM (SELECT var, value, max(id) AS id, bool_or(is_seen) AS is_seen FROM (SELECT var, value, id, true AS is_seen FROM x_values
+  UNION ALL SELECT one.var, one.value, NULL, false FROM (SELECT unnest([struct_pack(var := 0, value := (SELECT try(cast_to_type('1', nothing)) FROM (SELECT any_value(value) FROM x_values WHERE false) AS types(nothing)))]) AS one)) WHERE value IS NOT NULL GROUP BY var, value)) LEFT JOIN x_alikes ON alike_var = var AND alike = CAST(value AS STRING) WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
 ),
 y_values AS MATERIALIZED (
   SELECT DISTINCT y_var AS var, y_value AS value, CAST(NULL AS INT) AS id FROM tallies WHERE y_value IS NOT NULL
 ),
+y_alikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike FROM (SELECT var, list_distinct(list(label)) AS labels FROM (SELECT DISTINCT var, CAST(value AS STRING) AS label FROM y_values WHERE var IN (1)) GROUP BY var, lower(nfc_normalize(trim(label, ' ' || chr(9) || chr(10) || chr(13) || chr(160)))) HAVING count(*) > 1)
+),
 y_events AS MATERIALIZED (
-  SELECT coalesce(id, -CAST(row_number() OVER (ORDER BY var, value) AS INT)) AS id, var, value, is_indicator, lookalike, -1 AS tested_by FROM (SELECT *, NOT regexp_matches(typeof(value), '^(VARCHAR|ENUM)') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator, var IN (1) AND min(CAST(value AS STRING)) OVER (PARTITION BY var, lower(nfc_normalize(trim(CAST(value AS STRING), ' ' || chr(9) || chr(10) || chr(13) || chr(160))))) <> max(CAST(value AS STRING)) OVER (PARTITION BY var, lower(nfc_normalize(trim(CAST(value AS STRING), ' ' || chr(9) || chr(10) || chr(13) || chr(160))))) AS lookalike FROM (SELECT var, value, max(id) AS id, bool_or(is_seen) AS is_seen FROM (SELECT var, value, id, true AS is_seen FROM y_values
-  UNION ALL SELECT one.var, one.value, NULL, false FROM (SELECT unnest([struct_pack(var := 1, value := (SELECT try(cast_to_type('1', nothing)) FROM (SELECT any_value(value) FROM y_values WHERE false) AS types(nothing)))]) AS one)) WHERE value IS NOT NULL GROUP BY var, value)) WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
+  SELECT coalesce(id, -CAST(row_number() OVER (ORDER BY var, value) AS INT)) AS id, var, value, is_indicator, alike IS NOT NULL AS lookalike, -1 AS tested_by FROM (SELECT *, NOT regexp_matches(typeof(value), '^(VARCHAR|ENUM)') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator FROM (SELECT var, value, max(id) AS id, bool_or(is_seen) AS is_seen FROM (SELECT var, value, id, true AS is_seen FROM y_values
+  UNION ALL SELECT one.var, one.value, NULL, false FROM (SELECT unnest([struct_pack(var := 1, value := (SELECT try(cast_to_type('1', nothing)) FROM (SELECT any_value(value) FROM y_values WHERE false) AS types(nothing)))]) AS one)) WHERE value IS NOT NULL GROUP BY var, value)) LEFT JOIN y_alikes ON alike_var = var AND alike = CAST(value AS STRING) WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
 ),
 event_tallies AS MATERIALIZED (
   SELECT t.x_var, t.y_var, t.k, xe.id AS x_id, ye.id AS y_id FROM tallies t LEFT JOIN x_events xe ON xe.var = t.x_var AND xe.value = t.x_value LEFT JOIN y_events ye ON ye.var = t.y_var AND ye.value = t.y_value WHERE t.x_value IS NOT NULL AND t.y_value IS NOT NULL
@@ -93,11 +99,14 @@ records AS MATERIALIZED (
 x_rows AS NOT MATERIALIZED (
   SELECT unit0, 0 AS x_var, v0 AS x_value FROM records
 ),
-x_values AS (
+x_values AS MATERIALIZED (
   SELECT DISTINCT x_var AS var, x_value AS value, CAST(NULL AS INT) AS id FROM x_rows WHERE x_value IS NOT NULL
 ),
+x_alikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike FROM (SELECT var, list_distinct(list(label)) AS labels FROM (SELECT DISTINCT var, CAST(value AS STRING) AS label FROM x_values WHERE var IN (0)) GROUP BY var, lower(nfc_normalize(trim(label, ' ' || chr(9) || chr(10) || chr(13) || chr(160)))) HAVING count(*) > 1)
+),
 x_events AS MATERIALIZED (
-  SELECT coalesce(id, -CAST(row_number() OVER (ORDER BY var, value) AS INT)) AS id, var, value, is_indicator, lookalike, -1 AS tested_by FROM (SELECT *, false AS is_indicator, var IN (0) AND min(CAST(value AS STRING)) OVER (PARTITION BY var, lower(nfc_normalize(trim(CAST(value AS STRING), ' ' || chr(9) || chr(10) || chr(13) || chr(160))))) <> max(CAST(value AS STRING)) OVER (PARTITION BY var, lower(nfc_normalize(trim(CAST(value AS STRING), ' ' || chr(9) || chr(10) || chr(13) || chr(160))))) AS lookalike FROM x_values) WHERE true
+  SELECT coalesce(id, -CAST(row_number() OVER (ORDER BY var, value) AS INT)) AS id, var, value, is_indicator, alike IS NOT NULL AS lookalike, -1 AS tested_by FROM (SELECT *, false AS is_indicator FROM x_values) LEFT JOIN x_alikes ON alike_var = var AND alike = CAST(value AS STRING) WHERE true
 ),
 y_events AS (
   SELECT * FROM x_events

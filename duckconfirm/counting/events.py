@@ -24,7 +24,7 @@ def add_events(steps: Steps, plan: Plan, rows: dict[str, str], grouped: str) -> 
             f"{commas(plan.key_names, f'{name}_var AS var, {name}_value AS value')}, "
             f"CAST(NULL AS INT) AS id FROM {rows[name]} WHERE {name}_value IS NOT NULL",
         )
-        steps.add(f"{name}_events", _events(plan, side))
+        steps.add(f"{name}_events", _events(steps, plan, side))
 
 
 def shares_events(plan: Plan) -> bool:
@@ -38,7 +38,7 @@ def event_join(plan: Plan, side: str, rows: str, kind: str = "JOIN") -> str:
     return f"{kind} {side}_events {event} ON {same(rows, event, plan.key_names, matches)}"
 
 
-def _events(plan: Plan, side: Side) -> str:
+def _events(steps: Steps, plan: Plan, side: Side) -> str:
     dialect = plan.dialect
     identity = commas(plan.key_names, "var, value")
     indicators = [v for v in side.variables if v.is_condition or v.may_be_indicator]
@@ -57,13 +57,14 @@ def _events(plan: Plan, side: Side) -> str:
             dialect.text(side.only.column.label),
         )
         keeps = f"CASE WHEN has_reference THEN value <> {plan.versus} ELSE {refusal} END"
-    facts.append(f"{_lookalike(plan, side)} AS lookalike")
+    alike, join = _lookalike(steps, plan, side)
     # Negative, so as to differ from any ids that the kernel has given out.
     new_id = f"-CAST(row_number() OVER (ORDER BY {identity}) AS INT)"
+    event_id = "id" if steps.is_supplied(offered) else f"coalesce(id, {new_id}) AS id"
     return (
-        f"SELECT coalesce(id, {new_id}) AS id, {identity}, is_indicator, lookalike, "
+        f"SELECT {event_id}, {identity}, is_indicator, {alike} AS lookalike, "
         f"{_tested_by(plan, side)} AS tested_by "
-        f"FROM (SELECT *, {commas(facts)} FROM {offered}) WHERE {keeps}"
+        f"FROM (SELECT *, {commas(facts)} FROM {offered}){join} WHERE {keeps}"
     )
 
 
@@ -102,13 +103,22 @@ def _one(variable: Variable, side: Side) -> str:
     return f"TRY_CAST(1 AS {variable.column.type})"
 
 
-def _lookalike(plan: Plan, side: Side) -> str:
+def _lookalike(steps: Steps, plan: Plan, side: Side) -> tuple[str, str]:
+    """Whether an event's label looks like another one, and the join that this needs."""
     texts = [v.var for v in side.variables if v.column.kind in (Kind.TEXT, Kind.UNKNOWN)]
     if not texts:
-        return "false"
-    text = "CAST(value AS STRING)"
-    alike = f"OVER (PARTITION BY var, {plan.dialect.lookalike_key.format(text)})"
-    return f"{one_of('var', texts)} AND min({text}) {alike} <> max({text}) {alike}"
+        return "false", ""
+    dialect, text = plan.dialect, "CAST(value AS STRING)"
+    labels = (
+        f"SELECT DISTINCT var, {text} AS label FROM {side.name}_values WHERE {one_of('var', texts)}"
+    )
+    alikes = steps.add(
+        f"{side.name}_alikes",
+        f"SELECT var AS alike_var, {dialect.explode.format('labels')} AS alike FROM ("
+        f"SELECT var, {dialect.set_of.format('label')} AS labels FROM ({labels}) "
+        f"GROUP BY var, {dialect.lookalike_key.format('label')} HAVING count(*) > 1)",
+    )
+    return "alike IS NOT NULL", f" LEFT JOIN {alikes} ON alike_var = var AND alike = {text}"
 
 
 def _tested_by(plan: Plan, side: Side) -> str:

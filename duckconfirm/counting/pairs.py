@@ -27,7 +27,8 @@ def add_pairs(steps: Steps, plan: Plan, *, counts_rows: bool) -> None:
         f"CASE WHEN {' OR '.join(cases) or 'false'} THEN 0 ELSE {least_seen} END AS least_n11",
     )
     seen = (
-        f"SELECT {columns}, t.k AS n11 FROM {_with_events(together)} "
+        f"SELECT {plan.dialect.small_table.format('xe, ye')}{columns}, t.k AS n11 "
+        f"FROM {_with_events(together)} "
         f"WHERE {allowed} AND t.k >= {least_seen}"
     )
     unseen = [
@@ -130,8 +131,9 @@ def margins_of_pairs(plan: Plan, carried: list[str], *, counts_rows: bool) -> st
         f"{'coalesce(j.k, 0)' if strata else 'p.n11'} AS n11, coalesce(xm.k, 0) AS x1, "
         "coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n"
     )
+    hint = "" if strata else plan.dialect.small_table.format("t, xm, ym")
     return (
-        f"SELECT {commas(of('p', carried), of('t', strata), margins)} "
+        f"SELECT {hint}{commas(of('p', carried), of('t', strata), margins)} "
         f"FROM pairs p {' '.join(joins)}"
     )
 

@@ -136,7 +136,7 @@ class Confirm(Result):
         given = [*CELLS, *self.pooling.sums, *moments.SUMS * bool(self.plan.window)]
         name = measure.name if measure else ranking.column
         score = score_program(self.formulas, name, given, negated=not ranking.is_descending)
-        return score and Shortlist(score, ranking.rows)
+        return Shortlist(score, ranking.rows) if score else None
 
     def _labels(self) -> dict[str, str]:
         cells = {cell: f"CAST({cell} AS BIGINT)" for cell in CELLS}

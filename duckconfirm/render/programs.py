@@ -38,7 +38,8 @@ def sums_program(formulas: Formulas, sums: Sequence[str]) -> Program:
     """From one stratum's cells at a time to the pair's cells and these sums."""
     writer = _Writer(formulas, CELLS)
     outputs = {cell: writer.total(writer.named(cell)) for cell in CELLS}
-    passes, pending = [], [name for name in formulas.depths(sums) if formulas.is_summed(name)]
+    passes: list[tuple[Instruction, ...]] = []
+    pending = [name for name in formulas.depths(sums) if formulas.is_summed(name)]
     while pending or not passes:
         ready = [name for name in pending if len(set(formulas.depths([name])) & {*pending}) == 1]
         totals = {name: writer.total(writer.named(name)) for name in ready}

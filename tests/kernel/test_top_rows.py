@@ -77,7 +77,8 @@ def test_the_top_rows_are_the_first_of_all_the_rows(con, dropped, call, rest, dr
     con.execute(
         "CREATE TABLE log AS SELECT CAST(hash(i) % 900 AS INT) AS unit, "
         "CAST(hash(i, 2) % 20 AS INT) AS time, "
-        "CAST(CAST(power(70, hash(i, 3) % 1000 / 1000) AS INT) AS TEXT) AS event FROM range(5000) t(i)"
+        "CAST(CAST(power(70, hash(i, 3) % 1000 / 1000) AS INT) AS TEXT) AS event "
+        "FROM range(5000) t(i)"
     )
     con.add_measure("mine", "CASE WHEN n11 < 3 THEN -n10 ELSE n11 / n01 END")
     query = f"SELECT CONFIRM({call}, per := unit) FROM log {rest}, x, y, n00, n11"

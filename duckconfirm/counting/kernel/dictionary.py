@@ -111,9 +111,8 @@ def _encode_integers(
     (first, count, most), mask, zero = task, np.uint64(len(slots) - 1), np.uint64(0)
     for row in range(np.uint64(first), np.uint64(len(codes))):
         if len(slots) > 1 << 16:
-            head, tag = _integer_at(
-                column, np.uint64(min(np.int64(row) + _LOOK_AHEAD, len(codes) - 1))
-            )
+            ahead = np.minimum(np.int64(row) + _LOOK_AHEAD, len(codes) - 1)
+            head, tag = _integer_at(column, np.uint64(ahead))
             prefetch(slots, 3 * np.int64((_hash(head, tag, zero) >> _HALF) & mask))
         head, tag = _integer_at(column, row)
         hashed = _hash(head, tag, zero)

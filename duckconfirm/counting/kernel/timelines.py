@@ -182,10 +182,10 @@ def _by_opener(windows: Array, moments: Array, starts: Array, ordered: Array) ->
         starts[event + 1] += starts[event]
     next_place = starts.astype(np.uint32)
     for window in range(len(windows)):
-        event = np.uint32(moments[np.uint32(windows[window, OPENER]), EVENT])
+        opener = np.uint32(moments[np.uint32(windows[window, OPENER]), EVENT])
         for field in range(4):
-            ordered[next_place[event], field] = windows[window, field]
-        next_place[event] += 1
+            ordered[next_place[opener], field] = windows[window, field]
+        next_place[opener] += 1
 
 
 @compiled

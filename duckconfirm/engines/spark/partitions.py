@@ -15,7 +15,7 @@ from duckconfirm.counting.confirm import counts_rows
 from duckconfirm.counting.kernel.inputs import Resources
 from duckconfirm.counting.plan import Column, Kind, Plan, Side, Variable
 from duckconfirm.counting.records import add_records
-from duckconfirm.counting.steps import Steps, commas
+from duckconfirm.counting.steps import Steps, commas, group_by
 from duckconfirm.counting.units import add_event_ids
 from duckconfirm.expansion.engine import Readable
 
@@ -44,23 +44,32 @@ def count(session: Session, plan: Plan, source: Readable) -> dict[str, str]:
     source.replace_by(f"SELECT * FROM {session.hold(everything)}")
     rows = session.frame(source.probe(_event_ids(plan))).repartition("unit")
     schema = commas(
-        (f"{key.name} {key.type}" for key in plan.keys), "kind INT, x_id INT, y_id INT, k BIGINT"
+        (f"{key.name} {key.type}" for key in plan.keys),
+        "kind INT, x_id INT, y_id_list ARRAY<INT>, k_list ARRAY<BIGINT>",
     )
     partial_counts = rows.mapInArrow(partial(_count_partition, _plan_over_ids(plan)), schema)
-    summed = partial_counts.groupBy(*plan.key_names, "kind", "x_id", "y_id").sum("k")
-    counts = session.hold(summed.withColumnRenamed("sum(k)", "k"))
+    counts = session.hold(partial_counts.repartition("x_id"))
 
-    def step(kind: int, *columns: str) -> str:
-        # Spark would push a filter on a plain column below the sum, and then, seeing four
-        # different sums, run the kernel four times. Columns that depend on k stay above it.
-        guarded = (f"CASE WHEN k > 0 THEN {column} END AS {column}" for column in columns)
-        return f"SELECT {commas(guarded, 'k')} FROM {counts} WHERE kind + k - k = {kind}"
+    def summed(kind: int, *columns: str) -> str:
+        # Spark would push the filter and the choice of columns below the shuffle, and then, seeing
+        # different shuffles, run the kernel for each. It moves nothing that names the partition.
+        own = f"kind = if(spark_partition_id() < 0, hash(*), {kind})"
+        entries = f"SELECT *, inline(arrays_zip(y_id_list, k_list)) AS (y_id, k) FROM {counts}"
+        return (
+            f"SELECT {commas(columns, 'sum(k) AS k')} FROM ({entries} WHERE {own})"
+            f"{group_by(columns)}"
+        )
 
+    joint = f"{summed(_PAIR, 'x_id', 'y_id')} HAVING sum(k) >= {plan.least_count}"
+    if plan.is_symmetric:
+        mirrored = "array(struct(x_id, y_id, k), struct(y_id AS x_id, x_id AS y_id, k))"
+        joint = f"SELECT inline({mirrored}) FROM ({joint})"
+    y_margins = summed(_X_MARGIN if plan.is_symmetric else _Y_MARGIN, "x_id")
     return {
-        "half_joint" if plan.is_symmetric else "joint": step(_PAIR, "x_id", "y_id"),
-        "x_margins": step(_X_MARGIN, "x_id"),
-        "y_margins": step(_Y_MARGIN, "y_id"),
-        "totals": step(_TOTAL, *plan.key_names),
+        "joint": joint,
+        "x_margins": summed(_X_MARGIN, "x_id"),
+        "y_margins": f"SELECT x_id AS y_id, k FROM ({y_margins})",
+        "totals": summed(_TOTAL, *plan.key_names),
     }
 
 
@@ -112,7 +121,7 @@ def _count_partition(plan: Plan, batches: Iterable[pa.RecordBatch]) -> Iterator[
     tables = {
         _PAIR: pairs.filter(pc.field("x_id") < pc.field("y_id")) if plan.is_symmetric else pairs,
         _X_MARGIN: pa.table({"x_id": xs["value"], "k": xs["k"]}),
-        _Y_MARGIN: pa.table({"y_id": ys["value"], "k": ys["k"]}),
+        _Y_MARGIN: pa.table({"x_id": ys["value"], "k": ys["k"]}),
         _TOTAL: totals,
     }
     types = {key: totals[key].type for key in plan.key_names}
@@ -123,4 +132,6 @@ def _count_partition(plan: Plan, batches: Iterable[pa.RecordBatch]) -> Iterator[
         columns = {
             name: given.get(name, pa.nulls(len(table))).cast(to) for name, to in types.items()
         }
-        yield from pa.table(columns).to_batches(1 << 16)
+        # Spark shuffles a few long rows far more quickly than many short ones.
+        by_x = pa.table(columns).group_by([*plan.key_names, "kind", "x_id"], use_threads=False)
+        yield from by_x.aggregate([("y_id", "list"), ("k", "list")]).to_batches(1 << 12)
