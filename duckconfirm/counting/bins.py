@@ -1,13 +1,23 @@
 """Cuts numeric columns into quantile ranges with readable labels."""
 
-from collections.abc import Sequence
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
-from duckconfirm.counting.plan import Kind, Variable
-from duckconfirm.counting.steps import Steps, case, commas
+from duckconfirm.counting.plan import Bins, Kind, Variable
+from duckconfirm.counting.steps import Steps, case, commas, one_of
 
 MAX_BINS = 4096
 MOST_UNCUT_VALUES = 20
 DEFAULT_BINS = 5
+
+# Coarse strata leave confounding in, so their number grows with the data.
+_GROWING = f"least({MAX_BINS}, greatest({DEFAULT_BINS}, ceil(cbrt(total) - 1e-9)))"
+
+
+def bin_count(bins: Bins, total: int) -> int:
+    """For the kernel, which cannot wait for SQL to work out `_GROWING`."""
+    return bins.count or min(MAX_BINS, max(DEFAULT_BINS, math.ceil(math.cbrt(total) - 1e-9)))
 
 
 def cut(
@@ -48,12 +58,10 @@ def _cuts(steps: Steps, table: str, variables: Sequence[Variable], weight: str) 
         "WHERE NOT isnan(entry.number) AND entry.number IS NOT NULL "
         "GROUP BY entry.var, entry.number",
     )
-    # Coarse strata leave confounding in, so their number grows with the data.
-    growing = f"least({MAX_BINS}, greatest({DEFAULT_BINS}, ceil(cbrt(total) - 1e-9)))"
     count = case(
         "var",
         {i: str(v.bins.count) for i, v in numbered.items() if v.bins and v.bins.count},
-        growing,
+        _GROWING,
     )
     steps.add(
         f"{table}_ranges",
@@ -64,10 +72,7 @@ def _cuts(steps: Steps, table: str, variables: Sequence[Variable], weight: str) 
         "GROUP BY var) "
         "USING (var)) GROUP BY var, bin",
     )
-    low, high = (
-        case("var", {i: _text(end, v) for i, v in numbered.items()}) for end in ("low", "high")
-    )
-    label = f"CASE WHEN low = high THEN {low} ELSE {low} || ' to ' || {high} END"
+    label = range_label("var", numbered)
     ranges = dialect.sorted_list.format(dialect.make_struct({"high": "high", "label": label}))
     steps.add(
         f"{table}_range_lists",
@@ -83,10 +88,22 @@ def _cuts(steps: Steps, table: str, variables: Sequence[Variable], weight: str) 
     return steps.add(f"{table}_cuts", f"SELECT {commas(lists)} FROM {table}_range_lists")
 
 
-def _text(number: str, variable: Variable) -> str:
-    """The number as its own type prints it."""
-    own_type = f"CAST(TRY_CAST({number} AS {variable.column.type}) AS STRING)"
-    return f"coalesce({own_type}, CAST({number} AS STRING))"
+def range_label(var: str, variables: Mapping[int, Variable]) -> str:
+    """From `low` and `high`, printed in the type of the variable that `var` numbers."""
+    of_type = defaultdict(list)
+    for number, variable in variables.items():
+        if variable.column.is_number:
+            of_type[variable.column.type].append(number)
+
+    def text(end: str) -> str:
+        own_types = (
+            f"CASE WHEN {one_of(var, numbers)} THEN CAST(TRY_CAST({end} AS {type_}) AS STRING) END"
+            for type_, numbers in of_type.items()
+        )
+        return f"coalesce({commas(own_types, f'CAST({end} AS STRING)')})"
+
+    low, high = text("low + 0"), text("high + 0")  # adding turns -0.0 into 0.0
+    return f"CASE WHEN low = high THEN {low} ELSE {low} || ' to ' || {high} END"
 
 
 def _label(steps: Steps, variable: Variable) -> str:

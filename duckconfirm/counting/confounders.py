@@ -9,11 +9,16 @@ from duckconfirm.counting.units import same_unit
 from duckconfirm.values import tally
 
 # x and y as one variable, which numbers the cells from 3 for n11 down to 0 for n00.
-_CELL = Side("y", (Variable(Column("cell", "", "TINYINT", Kind.INTEGER), var=-1),), is_list=False)
+CELL = Side("y", (Variable(Column("cell", "", "TINYINT", Kind.INTEGER), var=-1),), is_list=False)
 _CELL_COUNTS = [
     f"{tally(f'y_value = {3 - position}', 'k')} AS {name}"
     for position, name in enumerate(CELL_NAMES)
 ]
+
+
+def cell_of(plan: Plan) -> str:
+    x, y = plan.x.only.name, plan.y.only.name
+    return f"CAST(2 * CAST({x} AS TINYINT) + CAST({y} AS TINYINT) AS TINYINT)"
 
 
 def add_confounders(steps: Steps, plan: Plan, pooling: Pooling) -> str:
@@ -34,16 +39,15 @@ def add_confounders(steps: Steps, plan: Plan, pooling: Pooling) -> str:
     x, y = plan.x.only.name, plan.y.only.name
     steps.add(
         "cases",
-        f"SELECT *, CAST(2 * CAST({x} AS TINYINT) + CAST({y} AS TINYINT) AS TINYINT) AS cell "
-        f"FROM {rows} WHERE {x} IS NOT NULL AND {y} IS NOT NULL",
+        f"SELECT *, {cell_of(plan)} AS cell FROM {rows} WHERE {x} IS NOT NULL AND {y} IS NOT NULL",
     )
     tables = []
     if columns:
-        add_tallies(steps, plan, "cases", Side("x", columns, is_list=True), _CELL, [*keys, *strata])
+        add_tallies(steps, plan, "cases", Side("x", columns, is_list=True), CELL, [*keys, *strata])
         grouped = commas(keys, strata, "x_var, x_value")
         tables.append(
             f"SELECT {grouped}, CAST(NULL AS STRING) AS event, {commas(_CELL_COUNTS)} "
-            f"FROM tallies GROUP BY {grouped}"
+            f"FROM tallies WHERE y_value IS NOT NULL GROUP BY {grouped}"
         )
     if events:
         tables += _event_tables(steps, plan, Side("x", events, is_list=True))

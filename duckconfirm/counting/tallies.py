@@ -21,6 +21,8 @@ def add_tallies(
     steps: Steps, plan: Plan, rows: str, x: Side, y: Side, split_by: Sequence[str]
 ) -> str:
     """A step with `split_by`, x_var, x_value, y_var, y_value and k. NULL values are counted too."""
+    if steps.is_supplied("tallies"):
+        return "tallies"
     tallies = _Tallies(plan, rows, x, y, split_by)
     pairs = [(a, b) for a, b in product(x.variables, y.variables) if a.var != b.var]
     queries = []

@@ -3,11 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from duckconfirm.counting import moments
 from duckconfirm.counting.confirm import add_confirm
 from duckconfirm.counting.confounders import add_confounders
 from duckconfirm.counting.dependence import add_dependence
+from duckconfirm.counting.kernel.inputs import Screening
 from duckconfirm.counting.pairs import PAIR_COLUMNS, lists_every_pair
 from duckconfirm.counting.plan import Plan, Side, Variable
 from duckconfirm.counting.steps import Steps, case, one_of, partition_by
@@ -36,6 +38,10 @@ class Result(ABC):
         self.pooling = Sums(self.formulas, self.formulas.sums(self.wanted))
 
     @property
+    def suits_kernel(self) -> bool:
+        return Screening.of(self.plan) is not None
+
+    @cached_property
     def columns(self) -> dict[str, str]:
         """SQL for each column, over the step that `score` adds."""
         return self._labels() | {
@@ -109,6 +115,10 @@ class Confirm(Result):
                     "are moments of the same units. Use rr_lower and rr_upper, "
                     "which allow for that."
                 )
+
+    @property
+    def suits_kernel(self) -> bool:
+        return True
 
     @property
     def has_families(self) -> bool:

@@ -24,8 +24,9 @@ def spread(request: Request, engine: Engine) -> None:
     outer.around("", result.columns)  # refuses a bad select list before any long count
 
     steps, shortlist = Steps(engine.dialect), None
-    if isinstance(result, Confirm) and engine.runs_now and not source.is_correlated:
-        shortlist = result.shortlist(outer.ranking) if outer.ranking else None
+    if result.suits_kernel and engine.runs_now and not source.is_correlated:
+        if isinstance(result, Confirm) and outer.ranking:
+            shortlist = result.shortlist(outer.ranking)
         for name, query in engine.count_quickly(plan, source, result.pooling, shortlist).items():
             steps.supply(name, query)
     counts = result.count(steps)

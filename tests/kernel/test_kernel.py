@@ -23,27 +23,6 @@ FROM range(600000) AS t(i)
 """
 
 
-@pytest.fixture
-def kernel_runs(monkeypatch):
-    """The plans that really went through the kernel."""
-    from duckconfirm.counting.kernel import bits, events
-
-    plans = []
-    for module, name in ((events, "count_events"), (bits, "count_bits")):
-        real = getattr(module, name)
-        monkeypatch.setattr(
-            module, name, lambda plan, *rest, real=real: plans.append(plan) or real(plan, *rest)
-        )
-    return plans
-
-
-def both_ways(con, query):
-    results = []
-    for con.counting in ("kernel", "sql"):
-        results.append(con.sql(f"FROM ({query}) ORDER BY ALL").fetchall())
-    return results
-
-
 @pytest.mark.parametrize(
     ("events", "query"),
     [
@@ -84,7 +63,7 @@ def both_ways(con, query):
         *("strata", "activity", "time", "sparse time", "ties", "long units in time"),
     ],
 )
-def test_large_logs_give_what_sql_gives(con, kernel_runs, events, query):
+def test_large_logs_give_what_sql_gives(con, kernel_runs, events, query, both_ways):
     con.execute(f"CREATE TABLE log AS {LOG.format(events=events)}")
     kernel, sql = both_ways(con, query)
     assert len(kernel_runs) == 1
@@ -92,7 +71,7 @@ def test_large_logs_give_what_sql_gives(con, kernel_runs, events, query):
     assert kernel == close(sql)
 
 
-def test_many_bit_columns_give_what_sql_gives(con, kernel_runs):
+def test_many_bit_columns_give_what_sql_gives(con, kernel_runs, both_ways):
     kinds = ["{} = 0", "CAST({} = 0 AS INT)", "CAST({} = 0 AS DOUBLE)", "nullif({}, 2) = 0"]
     columns = ", ".join(kinds[c % 4].format(f"hash(i, {c}) % 3") + f" AS c{c}" for c in range(9))
     con.execute(f"CREATE TABLE t AS SELECT i % 5 AS g, {columns} FROM range(300007) AS r(i)")

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from duckconfirm.counting.confirm import counts_rows
+from duckconfirm.counting.confounders import CELL, cell_of
 from duckconfirm.counting.moments import finite_time
 from duckconfirm.counting.plan import Column, Kind, Plan, Side, Variable
 from duckconfirm.counting.records import add_records, add_units, canonical, value_of
@@ -25,8 +26,57 @@ class Resources:
         return max(2048, min(_BATCH_ROWS, values // columns))
 
 
-class StratumVaries(Exception):
-    """Some unit is in two strata. Plain SQL can tell the user which."""
+class LeftToSql(Exception):
+    """The rows turn out to need SQL, which can spill any count and word any refusal."""
+
+
+@dataclass(frozen=True)
+class Screening:
+    """A plan over rows, as a list of columns against one."""
+
+    plan: Plan
+    x: Side
+    y: Side
+
+    @staticmethod
+    def of(plan: Plan) -> "Screening | None":
+        x, y = (Side("x", plan.candidates, True), CELL) if plan.candidates else (plan.x, plan.y)
+        others = tuple(variable for variable in x.variables if variable.var != y.only.var)
+        if plan.unit or len(y.variables) > 1 or not others or not (x.is_list or x.only.bins):
+            return None
+        return Screening(plan, replace(x, variables=others), y)
+
+    @property
+    def context(self) -> list[Column]:
+        return [*split_columns(self.plan), replace(as_counted(self.y.only, self.y), name="y_value")]
+
+    @property
+    def steps_saved(self) -> float:
+        """For each row, against SQL, in the time that SQL takes to join a pair of rows."""
+        saved = {Kind.CONDITION: 0, Kind.INTEGER: 0.2, Kind.FRACTION: 0.1}
+        return sum(10 if v.bins else saved.get(v.column.kind, -0.4) for v in self.x.variables)
+
+    def rows(self) -> str:
+        """The context, any weight, and each of x's variables, not yet cut."""
+        plan, steps, y = self.plan, Steps(self.plan.dialect), self.y.only
+        add_records(steps, plan, [*plan.strata, *[y] * (not plan.candidates)])
+        *split, outcome = self.context
+        y_value = cell_of(plan) if plan.candidates else value_of(y, self.y, plan.dialect)
+        columns = commas(
+            (f"{_label(column, column.name)} AS {column.name}" for column in split),
+            f"{_label(outcome, y_value)} AS y_value",
+            ["weight"] * bool(plan.weight),
+            (f"{self._value(variable)} AS {variable.name}" for variable in self.x.variables),
+        )
+        return steps.query(f"SELECT {columns} FROM records")
+
+    def _value(self, variable: Variable) -> str:
+        column = variable.column
+        if variable.is_condition:
+            return f"CAST({column.name} AS TINYINT)"
+        if variable.bins or column.type in ("FLOAT", "DOUBLE"):
+            return f"CAST({column.name} AS DOUBLE)"
+        return column.name if _fits_int64(column) else value_of(variable, self.x, self.plan.dialect)
 
 
 def is_bit_matrix(plan: Plan) -> bool:
@@ -43,13 +93,13 @@ def is_bit_matrix(plan: Plan) -> bool:
 
 def can_count(plan: Plan) -> bool:
     labelled = [*plan.keys, *(s.only.column for s in (plan.x, plan.y) if not s.is_list)]
-    if is_bit_matrix(plan):
+    if counts_rows(plan):
         labelled += [stratum.column for stratum in plan.strata]
     # Labels come back from the kernel as text, so text must stand for them exactly.
     if not all(column.is_canonical or column.kind is Kind.FRACTION for column in labelled):
         return False
     if counts_rows(plan):
-        return is_bit_matrix(plan)
+        return is_bit_matrix(plan) or Screening.of(plan) is not None
     if plan.window:
         time = plan.window.time
         is_whole = _fits_int64(time) and plan.window.width.is_integer()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from duckconfirm.counting.kernel.dealing import PARTITIONS, Batch, Rows, gather, key_hash, key_words
-from duckconfirm.counting.kernel.inputs import StratumVaries
+from duckconfirm.counting.kernel.inputs import LeftToSql
 from duckconfirm.counting.kernel.labels import Vocabulary
 from duckconfirm.counting.kernel.machine import Array, Scratch, compiled, read_only
 
@@ -52,7 +52,7 @@ class Dealt:
         if vocabulary.strata.count > 1:
             strata = vocabulary.stratum_of_entry.take
             if (strata(entry[:units]).take(unit_of_row) != strata(rows.entries[:, 0])).any():
-                raise StratumVaries
+                raise LeftToSql
         return Part(rows, unit_of_row, entry[:units].copy())
 
     def release(self) -> None:

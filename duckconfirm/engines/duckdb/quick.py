@@ -5,8 +5,10 @@ from __future__ import annotations
 import json
 import sys
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from duckconfirm.counting.confirm import counts_rows
 from duckconfirm.counting.kernel import inputs
 from duckconfirm.counting.plan import Column, Plan
 from duckconfirm.counting.steps import commas
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 # The pairs of rows that SQL joins while the kernel loads or, once loaded, starts.
 _COLD_STEPS, _WARM_STEPS = 20_000_000, 400_000
 _STEPS_FOR_A_ROW = 20
+_FEWEST_STEPS_SAVED = 4
 
 
 def reads_a_stream(plan_json: str) -> bool:
@@ -41,9 +44,9 @@ def count(
     """Queries for the steps that the kernel has counted, or nothing where SQL should count."""
     if session.counting == "sql" or not inputs.can_count(plan):
         return {}
-    if session.counting == "auto" and _is_small(session, plan, source):
+    if session.counting == "auto" and _is_quick_in_sql(session, plan, source):
         return {}
-    if plan.strata and session.counting == "kernel":
+    if (plan.strata or not plan.unit) and session.counting == "kernel":
         session.before_reading(source)  # SQL may have to read it again
     plan = _with_collations(session, plan, source)
     if not inputs.can_count(plan):
@@ -52,22 +55,23 @@ def count(
     from duckconfirm.counting.kernel.bits import count_bits
     from duckconfirm.counting.kernel.events import count_events
     from duckconfirm.counting.kernel.machine import Machine
+    from duckconfirm.counting.kernel.screening import count_screened
 
-    is_bits, resources = inputs.is_bit_matrix(plan), _resources(session)
-    relation = session.relation(
-        source.probe((inputs.bit_rows if is_bits else inputs.event_rows)(plan))
-    )
+    if screening := inputs.Screening.of(plan):
+        rows, counter = screening.rows(), partial(count_screened, screening)
+    elif inputs.is_bit_matrix(plan):
+        rows, counter = inputs.bit_rows(plan), partial(count_bits, plan)
+    else:
+        rows = inputs.event_rows(plan)
+        counter = partial(count_events, plan, pooling=pooling, shortlist=shortlist)
+    resources, relation = _resources(session), session.relation(source.probe(rows))
     try:
         with (
             Machine(resources, session.report) as machine,
             relation.to_arrow_reader(resources.batch_rows(len(relation.columns))) as stream,
         ):
-            steps = (
-                count_bits(plan, stream, machine)
-                if is_bits
-                else count_events(plan, stream, machine, pooling, shortlist)
-            )
-    except inputs.StratumVaries:
+            steps = counter(stream, machine)
+    except inputs.LeftToSql:
         return {}
     if steps is None:
         source.replace_by(_first_rows(session, source, 0)[0])
@@ -78,20 +82,24 @@ def count(
     }
 
 
-def _is_small(session: Session, plan: Plan, source: Readable) -> bool:
-    """If so, the rows read to find out become the source, so a small file is read once."""
+def _is_quick_in_sql(session: Session, plan: Plan, source: Readable) -> bool:
+    """The rows read to find out become the source if they are all, so a small file is read once."""
     budget = _WARM_STEPS if "duckconfirm.counting.kernel.events" in sys.modules else _COLD_STEPS
     width = len(plan.x.variables) * len(plan.y.variables)
-    if plan.stratum_names or plan.window:
-        budget //= 4
-    most = budget // max(_STEPS_FOR_A_ROW, width)
+    if screening := inputs.Screening.of(plan):
+        if screening.steps_saved < _FEWEST_STEPS_SAVED:
+            return True
+        most = int(budget / screening.steps_saved)
+    else:
+        budget //= 4 if plan.stratum_names or plan.window else 1
+        most = budget // max(_STEPS_FOR_A_ROW, width)
     session.before_reading(source)
     head, rows = _first_rows(session, source, most + 1)
     if rows > most:
         session.held.pop()
         return False
     source.replace_by(head)
-    if inputs.is_bit_matrix(plan) or rows * rows * width <= budget:
+    if counts_rows(plan) or rows * rows * width <= budget:
         return True
     xs, ys = (
         " + ".join(f"count(DISTINCT {v.name})" for v in side.variables) for side in (plan.x, plan.y)
