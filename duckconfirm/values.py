@@ -44,9 +44,17 @@ def tally(
 def cell_conditions(conditions: Sequence[str]) -> dict[str, str]:
     """The condition for each cell of a table. A row with a NULL meets none of them.
 
-    >>> cell_conditions(["a", "b"])["n10"]
-    'a AND NOT b'
+    >>> cell_conditions(["a", "b", "c"])["n100"]
+    'a AND NOT b AND NOT c'
     """
+    if len(conditions) == 2:  # DuckDB shares repeated operands of a comparison, but not of an AND
+        x, y = conditions
+        return {
+            "n11": f"{x} AND {y}",
+            "n10": f"{x} > {y}",
+            "n01": f"{x} < {y}",
+            "n00": f"NOT ({x} OR {y})",
+        }
     return {
         f"n{''.join(digits)}": " AND ".join(
             condition if digit == "1" else f"NOT {condition}"

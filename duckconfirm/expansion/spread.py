@@ -1,5 +1,6 @@
 """Replaces a SELECT that holds CONFIRM, CONFOUNDERS or DEPENDENCE by its expansion."""
 
+from duckconfirm.counting.confirm import counts_rows
 from duckconfirm.counting.steps import Steps, commas
 from duckconfirm.expansion.engine import Engine
 from duckconfirm.expansion.options import Options
@@ -33,8 +34,12 @@ def spread(request: Request, engine: Engine) -> None:
     keys = [f"{key.name} AS {key.hidden_name}" for key in outer.keys]
     # Ranking needs few measures, so the rest can wait for the rows that are kept.
     ranks_first = False
-    takes_few = outer.takes_top_rows and not (shortlist and steps.is_supplied("pair_sums"))
-    if isinstance(result, Confirm) and takes_few and not result.has_families:
+    has_few = (shortlist and steps.is_supplied("pair_sums")) or counts_rows(plan)
+    if (
+        isinstance(result, Confirm)
+        and outer.takes_top_rows
+        and not (has_few or result.has_families)
+    ):
         counts, ranks_first = _add_top_rows(steps, counts, result, outer, keys), True
     rows = steps.query(final_select(steps, counts, result, keys))
     if steps.readers(rows)[source.name]:

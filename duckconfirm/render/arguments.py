@@ -39,7 +39,7 @@ def counted_cells(
     conditions: Sequence[str], weight: str | None, dialect: Dialect, suffix: str = ""
 ) -> Inputs:
     """The aggregate forms. The suffix, a FILTER or OVER clause, follows every aggregate."""
-    cells = cell_conditions([as_condition(condition) for condition in conditions])
+    cells = cell_conditions([_as_quick_condition(condition) for condition in conditions])
     amount = None if weight is None else as_count(weight)
     values = {name: tally(cell, amount, suffix, "DOUBLE") for name, cell in cells.items()}
     values["stray"] = f"coalesce({', '.join(_stray_value(c, suffix) for c in conditions)})"
@@ -52,6 +52,12 @@ def counted_cells(
         for name, message in refusals.items()
     ]
     return Inputs(values, checks)
+
+
+def _as_quick_condition(value: str) -> str:
+    """CAST is twice as quick as TRY_CAST, and cannot fail on an integer."""
+    is_integer = f"typeof({value}) IN ('TINYINT', 'INTEGER', 'BIGINT')"
+    return f"CASE WHEN {is_integer} THEN CAST({value} AS BOOLEAN) ELSE {as_condition(value)} END"
 
 
 def _any_where(condition: str, value: str, suffix: str) -> str:

@@ -11,7 +11,8 @@ from duckconfirm.counting.steps import Steps, commas, of
 from duckconfirm.counting.units import same_unit
 
 _FEWEST_BIT_PAIRS = 64
-_BATCH_ROWS, _BATCH_VALUES = 1 << 19, 1 << 23
+# DuckDB's threads wait for each other if a batch is less than a row group, of 122,880 rows.
+_BATCH_ROWS, _BATCH_VALUES = 1 << 19, 3 << 23
 
 
 @dataclass(frozen=True)
