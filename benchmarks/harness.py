@@ -2,6 +2,7 @@
 
 import math
 import multiprocessing
+import re
 import resource
 import subprocess
 import time
@@ -75,9 +76,11 @@ def _run(contender: Contender, results: Connection) -> None:
 
 def _peak_megabytes() -> float:
     # ru_maxrss survives exec, and so would show the parent's peak.
-    status = Path("/proc/self/status").read_text()
-    own = int(status.split("VmHWM:")[1].split()[0])
-    return max(own, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) / 1024
+    lists = Path("/proc/self/task").glob("*/children")
+    running = ["self", *(child for file in lists for child in file.read_text().split())]
+    statuses = "".join(Path("/proc", process, "status").read_text() for process in running)
+    peaks = map(int, re.findall(r"VmHWM:\s*(\d+)", statuses))
+    return max(*peaks, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) / 1024
 
 
 def output_of(*command: str) -> str:

@@ -50,7 +50,7 @@ def count_rows(
             (row, rows.stop, least),
             matrix.limit > matrix.first,
             timelines.lists.arrays,
-            (timelines.window_starts, timelines.windows, timelines.moments),
+            (timelines.window_starts, timelines.windows, timelines.moments, timelines.is_stopping),
             (timelines.own_of_holder, timelines.facts),
             scratch.zeros("hits", 8 * events, np.float64).reshape(events, 8),
             scratch.zeros("shared", 2 * events, np.float64).reshape(events, 2),
@@ -91,7 +91,7 @@ def _count(
     task: tuple[int, int, int],
     is_wanted: Array,
     lists: tuple[Array, ...],
-    windows: tuple[Array, Array, Array],
+    windows: tuple[Array, ...],
     holdings: tuple[Array, Array],
     hits: Array,
     shared: Array,
@@ -126,18 +126,20 @@ def _count(
 def _add_hits(
     x: int,
     part_starts: Array,
-    all_windows: tuple[Array, Array, Array],
+    all_windows: tuple[Array, ...],
     hits: Array,
     ys: Array,
     touched: int,
 ) -> int:
     """Goes through the windows that x opens. Lists the y's that it meets, from `touched` on."""
-    starts, windows, moments = all_windows
+    starts, windows, moments, is_stopping = all_windows
     own, unit = 0.0, 0.0
     for part in range(len(starts)):
         base = part_starts[part]
         last = base + starts[part, -1] - 1
         for at in range(base + starts[part, x], base + starts[part, x + 1]):
+            if is_stopping[0]:
+                return touched
             prefetch(moments, 3 * (base + windows[np.uint64(min(at + LOOK_AHEAD, last)), FIRST]))
             window, stamp = np.uint64(at), float(at + 1)
             if windows[window, OWN_IF_FIRST]:

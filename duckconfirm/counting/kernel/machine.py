@@ -103,6 +103,7 @@ class Machine:
 
     def __init__(self, resources: Resources, report: Callable[[float], None]) -> None:
         self.resources, self.report = resources, report
+        self.is_stopping = np.zeros(1, np.bool_)  # for compiled loops that may run for seconds
         self._stack = ExitStack()
         self._pool = ThreadPoolExecutor(resources.threads, "duckconfirm")
         self._lock = Lock()
@@ -113,6 +114,7 @@ class Machine:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.is_stopping[0] = True
         self._pool.shutdown(cancel_futures=True)
         self._stack.close()
 

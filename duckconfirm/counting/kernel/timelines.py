@@ -32,6 +32,7 @@ class Timelines:
         self, lists: Lists, vocabulary: Vocabulary, machine: Machine, *, ties: bool
     ) -> None:
         self.lists, self.vocabulary, self._ties = lists, vocabulary, ties
+        self.is_stopping = machine.is_stopping
         rows, size = len(lists.holders), 52 * len(lists.holders)
         self.facts = machine.allocate((len(lists.items), 2), total_bytes=size)
         self.own_of_holder = machine.allocate((rows,), total_bytes=size)
@@ -60,6 +61,7 @@ class Timelines:
             facts,
             self.moments[at:],
             windows,
+            self.is_stopping,
         )
         _by_opener(
             windows[:count], self.moments[at:], self.window_starts[number], self.windows[at:]
@@ -113,6 +115,7 @@ def _list_moments(
     facts: Array,
     moments: Array,
     windows: Array,
+    is_stopping: Array,
 ) -> int:
     """Returns the number of windows."""
     (ends, events, row_times, row_deadlines), (items, starts, sizes) = rows, lists
@@ -144,6 +147,8 @@ def _list_moments(
 
         first, first_window, kept = begin, window_count, 0
         for moment in range(begin, count):
+            if is_stopping[0]:
+                return int(window_count)
             if deadlines[moment] > last_time[unit]:
                 continue
             opener, time = np.uint32(moments[moment, EVENT]), times[moment]
