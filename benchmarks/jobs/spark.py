@@ -99,7 +99,7 @@ def all_pairs(min_count: int, *, with_alternatives: bool) -> Job:
     if with_alternatives:
         peers["our plain SQL: exploded sets"] = partial(ours, query, is_plain=True)
     title = f"Spark, all pairs, 10M rows, min_count {min_count:,}"
-    return Job(title, {"kernel on each partition": partial(ours, query)}, peers, timeout=100)
+    return Job(title, {"kernel on each partition": partial(ours, query)}, peers, timeout=200)
 
 
 JOBS: dict[str, Callable[[], Job]] = {

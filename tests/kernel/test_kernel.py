@@ -182,6 +182,17 @@ for rows in (5_000, 2_000_000):
     assert "numba" in large
 
 
+def test_middling_queries_load_the_kernel_in_the_end_and_small_ones_never():
+    code = """
+import sys, duckconfirm
+for rows, times in ((150_000, 9), (500_000, 1), (500_000, 2)):
+    for _ in range(times):
+        duckconfirm.sql(f"SELECT CONFIRM(i % 9, i % 9, per := i // 4) FROM range({rows}) t(i)")
+    print("numba" in sys.modules)
+"""
+    assert python(code).split() == ["False", "False", "True"]
+
+
 def test_compiled_code_is_cached_when_the_package_is_read_only(tmp_path):
     package = shutil.copytree(
         ROOT / "duckconfirm", tmp_path / "duckconfirm", ignore=shutil.ignore_patterns("__pycache__")

@@ -1,4 +1,4 @@
-"""Chooses between plain SQL and the kernel from the data, and feeds the kernel."""
+"""Feeds the kernel, and hands its counts back to DuckDB."""
 
 from __future__ import annotations
 
@@ -8,21 +8,15 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from duckconfirm.counting.confirm import counts_rows
 from duckconfirm.counting.kernel import inputs
 from duckconfirm.counting.plan import Column, Plan
-from duckconfirm.counting.steps import commas
 from duckconfirm.counting.strata import Pooling
+from duckconfirm.engines.duckdb import choice
 from duckconfirm.expansion.engine import Readable
 from duckconfirm.program import Shortlist
 
 if TYPE_CHECKING:
     from duckconfirm.engines.duckdb.session import Session
-
-# The pairs of rows that SQL joins while the kernel loads or, once loaded, starts.
-_COLD_STEPS, _WARM_STEPS = 20_000_000, 400_000
-_STEPS_FOR_A_ROW = 20
-_FEWEST_STEPS_SAVED = 4
 
 
 def reads_a_stream(plan_json: str) -> bool:
@@ -44,7 +38,7 @@ def count(
     """Queries for the steps that the kernel has counted, or nothing where SQL should count."""
     if session.counting == "sql" or not inputs.can_count(plan):
         return {}
-    if session.counting == "auto" and _is_quick_in_sql(session, plan, source):
+    if session.counting == "auto" and choice.is_quick_in_sql(session, plan, source):
         return {}
     if (plan.strata or not plan.unit) and session.counting == "kernel":
         session.before_reading(source)  # SQL may have to read it again
@@ -74,48 +68,12 @@ def count(
     except inputs.LeftToSql:
         return {}
     if steps is None:
-        source.replace_by(_first_rows(session, source, 0)[0])
+        source.replace_by(choice.first_rows(session, source, 0)[0])
         return {}
     return {
         name: f"SELECT {step.columns} FROM ({session.hold(session.native.from_arrow(step.table))})"
         for name, step in steps.items()
     }
-
-
-def _is_quick_in_sql(session: Session, plan: Plan, source: Readable) -> bool:
-    """The rows read to find out become the source if they are all, so a small file is read once."""
-    budget = _WARM_STEPS if "duckconfirm.counting.kernel.events" in sys.modules else _COLD_STEPS
-    width = len(plan.x.variables) * len(plan.y.variables)
-    if screening := inputs.Screening.of(plan):
-        if screening.steps_saved < _FEWEST_STEPS_SAVED:
-            return True
-        most = int(budget / screening.steps_saved)
-    else:
-        budget //= 4 if plan.stratum_names or plan.window else 1
-        most = budget // max(_STEPS_FOR_A_ROW, width)
-    session.before_reading(source)
-    head, rows = _first_rows(session, source, most + 1)
-    if rows > most:
-        session.held.pop()
-        return False
-    source.replace_by(head)
-    if counts_rows(plan) or rows * rows * width <= budget:
-        return True
-    xs, ys = (
-        " + ".join(f"count(DISTINCT {v.name})" for v in side.variables) for side in (plan.x, plan.y)
-    )
-    work = (
-        f"SELECT sum(k * k) * {width} FROM (SELECT count(*) AS k FROM {source.name} "
-        f"GROUP BY {commas(plan.unit_names)})"
-    )
-    if plan.min_count == 0:
-        work = f"SELECT ({work}) + ({xs}) * ({ys}) FROM {source.name}"
-    return bool(session.rows(source.probe(work))[0][0] <= budget)
-
-
-def _first_rows(session: Session, source: Readable, most: int) -> tuple[str, int]:
-    head = session.relation(source.probe(f"SELECT * FROM {source.name} LIMIT {most}")).materialize()
-    return session.hold(head), len(head)
 
 
 def _with_collations(session: Session, plan: Plan, source: Readable) -> Plan:
