@@ -250,6 +250,7 @@ def arules(question: Question) -> Call:
             question.group or "",
             str(question.min_count),
         ],
+        stderr=subprocess.DEVNULL,
         **pipes,
     )
     assert process.stdin and process.stdout

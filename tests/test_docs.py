@@ -35,7 +35,7 @@ def marked(page):
     return pytest.param(page, id=page.name, marks=marks)
 
 
-@pytest.mark.parametrize("page", map(marked, PAGES))
+@pytest.mark.parametrize("page", list(map(marked, PAGES)))
 def test_snippets(page, con, capfd):
     if page.stem == "spark":
         spark_session()

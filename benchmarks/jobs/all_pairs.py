@@ -119,7 +119,7 @@ def in_time_order() -> Job:
             "view": partial(interfaces.stored, confirm, "n11", as_view=True),
         },
         {"range self-join, n11 alone": partial(interfaces.native, range_join, "n11")},
-        timeout=30,
+        timeout=120,
     )
 
 

@@ -104,5 +104,5 @@ def all_pairs(min_count: int, *, with_alternatives: bool) -> Job:
 
 JOBS: dict[str, Callable[[], Job]] = {
     "spark": partial(all_pairs, 5, with_alternatives=True),
-    "spark-common": partial(all_pairs, 1000, with_alternatives=False),
+    "spark-common": partial(all_pairs, 10_000, with_alternatives=False),
 }
