@@ -67,9 +67,9 @@ def _cuts(steps: Steps, table: str, variables: Sequence[Variable], weight: str) 
         f"{table}_ranges",
         "SELECT var, min(number) AS low, max(number) AS high FROM ("
         f"SELECT var, number, floor({count} * (sum(weight) OVER "
-        "(PARTITION BY var ORDER BY number ROWS UNBOUNDED PRECEDING) - weight / 2) / total) AS bin "
-        f"FROM {table}_numbers JOIN (SELECT var, sum(weight) AS total FROM {table}_numbers "
-        "GROUP BY var) "
+        "(PARTITION BY var ORDER BY number ASC ROWS UNBOUNDED PRECEDING) - weight / 2e0) / total) "
+        f"AS bin FROM {table}_numbers "
+        f"JOIN (SELECT var, sum(weight) AS total FROM {table}_numbers GROUP BY var) "
         "USING (var)) GROUP BY var, bin",
     )
     label = range_label("var", numbered)

@@ -116,6 +116,9 @@ class _Writer:
                 return double(float(node.name))
             case exp.Div():
                 return self._divide(node.left, node.right)
+            case exp.Ordered():  # sqlglot leaves out the defaults, which a connection can change
+                direction = "DESC" if node.args.get("desc") else "ASC"
+                return f"{self.sql(node.this)} {direction} NULLS LAST"
             case exp.Ln() if not self._is_positive(node.this):
                 of = self.sql(node.this)
                 return f"CASE WHEN {of} > 0 THEN ln({of}) WHEN {of} = 0 THEN -{INFINITY} END"
@@ -125,6 +128,8 @@ class _Writer:
 
     def _divide(self, numerator: exp.Expr, denominator: exp.Expr) -> str:
         top, bottom = self.sql(numerator), self.sql(denominator)
+        if denominator.is_int:  # or `SET integer_division` would make 4 / 3 into 1
+            bottom = double(float(denominator.to_py()))
         if self._is_positive(denominator):
             return f"{top} / {bottom}"
         if not self.infinite:
