@@ -85,3 +85,19 @@ def test_weights_past_a_bigint_do_not_wrap_around(con):
         con.sql(
             "SELECT CONFIRM([i < 0, i < -1], i < -2, weight := 9e15) FROM range(3000) AS t(i)"
         ).fetchall()
+
+
+@pytest.mark.parametrize(("labels", "by_kernel"), [(10, True), (30_000, False)])
+def test_long_texts_count_against_the_memory_limit(monkeypatch, kernel_runs, labels, by_kernel):
+    from duckconfirm.counting.kernel.screening import _Counter
+
+    sizes, add = [], _Counter.add
+    monkeypatch.setattr(
+        _Counter, "add", lambda self, piece: (sizes.append(piece[0].nbytes), add(self, piece))
+    )
+    texts = f"SELECT repeat('x', 3000) || i % {labels} AS text, i FROM range(150000) AS t(i)"
+    with duckconfirm.connect(config={"memory_limit": "400MB", "threads": 1}) as con:
+        con.counting = "kernel"
+        con.sql(f"SELECT CONFIRM([text], i < 9) FROM ({texts})")
+    assert max(sizes) < 60e6
+    assert len(kernel_runs) == by_kernel

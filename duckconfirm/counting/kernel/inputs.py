@@ -13,6 +13,7 @@ from duckconfirm.counting.units import same_unit
 _FEWEST_BIT_PAIRS = 64
 # DuckDB's threads wait for each other if a batch is less than a row group, of 122,880 rows.
 _BATCH_ROWS, _BATCH_VALUES = 1 << 19, 3 << 23
+_TEXT_IN_A_VALUE = 32  # bytes
 
 
 @dataclass(frozen=True)
@@ -21,10 +22,10 @@ class Resources:
     memory: int  # bytes
     spill_directory: str | None
 
-    def batch_rows(self, columns: int) -> int:
+    def batch_rows(self, columns: int, text_bytes: int = 0) -> int:
         """Several batches are in hand at once, so a small memory limit calls for small ones."""
         values = min(_BATCH_VALUES, self.memory // (256 * self.threads))
-        return max(2048, min(_BATCH_ROWS, values // columns))
+        return max(2048, min(_BATCH_ROWS, values // (columns + text_bytes // _TEXT_IN_A_VALUE)))
 
 
 class LeftToSql(Exception):

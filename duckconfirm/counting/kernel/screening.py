@@ -23,6 +23,7 @@ from duckconfirm.counting.steps import commas
 # Integers below this, in so few contexts, are counted in a plain array without hashing.
 _SMALL, _FEW_CONTEXTS = 128, 64
 _BYTES_FOR_A_TALLY, _BYTES_TO_SORT_A_ROW = 512, 32
+_COPIES_OF_A_LABEL = 4
 _MOST_WEIGHT = 9e18
 _UNWEIGHTED = np.empty(0, np.int64)
 _UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
@@ -49,7 +50,8 @@ class _Tally:
     """One column's counts, by context and value."""
 
     def __init__(self) -> None:
-        self.count, self._lock = 0, Lock()
+        self._count, self._lock = 0, Lock()
+        self.bytes_needed = 0
         self._dictionary = Dictionary()
         self._labels: list[pa.Table] = []
         self._counts, self._small = np.empty(0, np.int64), np.empty((0, _SMALL), np.int64)
@@ -71,7 +73,7 @@ class _Tally:
             counts = self._small[contexts, values]
             self._add_any(to_arrow(values), contexts.astype(np.int32), counts)
         return pa.concat_tables(self._labels).append_column(
-            "k", to_arrow(self._counts[: self.count])
+            "k", to_arrow(self._counts[: self._count])
         )
 
     def _add_any(self, values: pa.Array, contexts: Array, weights: Array) -> None:
@@ -81,8 +83,11 @@ class _Tally:
         if len(first_rows):
             new_values = values.take(to_arrow(first_rows))
             self._labels.append(table_of({"context": contexts[first_rows], "value": new_values}))
-            self.count += len(first_rows)
-            self._counts = with_room(self._counts, self.count)
+            self._count += len(first_rows)
+            self._counts = with_room(self._counts, self._count)
+            self.bytes_needed += max(
+                _BYTES_FOR_A_TALLY * len(first_rows), _COPIES_OF_A_LABEL * new_values.nbytes
+            )
         _add_codes(codes, weights, self._counts)
 
 
@@ -111,7 +116,7 @@ class _Counter:
             if "weight" in batch.schema.names:
                 weights = to_numpy(batch["weight"], np.int64).copy()
             row_count, weight = row_count + len(batch), weight + weights.sum(dtype=np.float64)
-            needed = _BYTES_FOR_A_TALLY * sum(tally.count for tally in self._tallies.values())
+            needed = sum(tally.bytes_needed for tally in self._tallies.values())
             needed += _BYTES_TO_SORT_A_ROW * row_count * resources.threads * self._cuts
             if needed > resources.memory // 2 or weight > _MOST_WEIGHT:
                 raise LeftToSql

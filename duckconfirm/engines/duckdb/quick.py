@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from duckconfirm.counting.kernel import inputs
 from duckconfirm.counting.plan import Column, Plan
+from duckconfirm.counting.steps import commas
 from duckconfirm.counting.strata import Pooling
 from duckconfirm.engines.duckdb import choice
 from duckconfirm.expansion.engine import Readable
@@ -50,6 +51,7 @@ def count(
     from duckconfirm.counting.kernel.events import count_events
     from duckconfirm.counting.kernel.machine import Machine
     from duckconfirm.counting.kernel.screening import count_screened
+    from duckconfirm.engines.duckdb.batches import plain_batches
 
     if screening := inputs.Screening.of(plan):
         rows, counter = screening.rows(), partial(count_screened, screening)
@@ -59,12 +61,14 @@ def count(
         rows = inputs.event_rows(plan)
         counter = partial(count_events, plan, pooling=pooling, shortlist=shortlist)
     resources, relation = _resources(session), session.relation(source.probe(rows))
+    text_bytes = _text_in_a_row(session, plan, source) if screening else 0
+    batch_rows = resources.batch_rows(len(relation.columns), text_bytes)
     try:
         with (
             Machine(resources, session.report) as machine,
-            relation.to_arrow_reader(resources.batch_rows(len(relation.columns))) as stream,
+            relation.to_arrow_reader(batch_rows) as stream,
         ):
-            steps = counter(stream, machine)
+            steps = counter(plain_batches(stream), machine)
     except inputs.LeftToSql:
         return {}
     if steps is None:
@@ -96,6 +100,16 @@ def _with_collations(session: Session, plan: Plan, source: Readable) -> Plan:
         unit=tuple(map(marked, plan.unit)),
         strata=all_marked(plan.strata),
     )
+
+
+def _text_in_a_row(session: Session, plan: Plan, source: Readable) -> int:
+    """In bytes, judged by the first rows. A table's columns may include long free text."""
+    texts = commas(column.name for column in inputs.text_columns(plan))
+    if not texts:
+        return 0
+    first = f"SELECT strlen(concat({texts})) AS size FROM {source.name} LIMIT 2048"
+    ((size,),) = session.rows(source.probe(f"SELECT avg(size) FROM ({first})"))
+    return int(size or 0)
 
 
 def _resources(session: Session) -> inputs.Resources:

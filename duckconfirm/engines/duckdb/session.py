@@ -92,7 +92,7 @@ class Session:
         # A type does not show its collation, but hash() applies it, and each one changes this text.
         sample = "'A\u00e9e\u0301'"
         tests = (
-            f'hash(coalesce({name}, {sample})) <> hash({sample} COLLATE "binary")'
+            f'hash(coalesce(CAST({name} AS VARCHAR), {sample})) <> hash({sample} COLLATE "binary")'
             for name in columns
         )
         (row,) = self.rows(
