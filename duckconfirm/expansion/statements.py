@@ -20,6 +20,9 @@ def expand_statement(statement: Statement, engine: Engine, names: Collection[str
     """Edit the statement, given which of our names it calls. Returns the calls replaced."""
     calls = [call for call in find_calls(statement, names) if not _names_a_schema(call, engine)]
     requests = {call: request for call in calls if (request := Request.of(call, statement))}
+    for call in calls:
+        if call not in requests:
+            call.check_is_repeatable()
     inlined = [call for call in calls if call not in requests and not _macro_serves(call, engine)]
     if requests or inlined:
         statement.number_parameters()

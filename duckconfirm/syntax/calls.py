@@ -8,9 +8,11 @@ from duckconfirm.errors import Error
 from duckconfirm.syntax.expressions import has_word, precedes_expression
 from duckconfirm.syntax.selects import Cte, Select, changed_table, ctes_in, selects_in
 from duckconfirm.syntax.statement import Statement
-from duckconfirm.syntax.tokens import Kind, Node, Span, key_at, split
+from duckconfirm.syntax.tokens import Kind, Node, Span, key_at, names_called_in, split
 
 Scope = tuple[tuple[Cte, ...], ...]  # the visible CTEs of each WITH clause, outermost first
+
+_VOLATILE = ("random", "rand", "randn", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "nextval")
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,15 @@ class Call:
             raise Error(
                 f"`{statement.typed(self.nodes)}` takes no DISTINCT or ORDER BY. "
                 "To count each unit once, use CONFIRM with `per := unit`."
+            )
+
+    def check_is_repeatable(self) -> None:
+        """A measure's SQL reads each argument several times, and must get one value."""
+        called = names_called_in(self.nodes)
+        if volatile := next((name for name in _VOLATILE if name in called), None):
+            raise Error(
+                f"{self.name} reads its arguments more than once, and {volatile}() would differ "
+                "each time. Compute it in a subquery, and pass that column."
             )
 
 

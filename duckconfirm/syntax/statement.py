@@ -12,9 +12,9 @@ from duckconfirm.syntax.tokens import (
     Span,
     folded,
     key_at,
+    names_called_in,
     nodes_within,
     read,
-    spans_within,
     split,
 )
 
@@ -75,13 +75,7 @@ class Statement:
 
     @cached_property
     def names_called(self) -> Counter[str]:
-        """Every name that is followed by parentheses, whatever its role."""
-        return Counter(
-            node.name
-            for span in spans_within(self.nodes)
-            for position, node in enumerate(span)
-            if key_at(span, position + 1) == "(" and node.name
-        )
+        return names_called_in(self.nodes)
 
     @property
     def is_stored(self) -> bool:

@@ -1,5 +1,6 @@
 """SQL text as a tree of tokens and brackets, each knowing its place in the text."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -96,6 +97,16 @@ def spans_within(span: Span, *, subqueries: bool = True) -> Iterator[Span]:
 
 def nodes_within(span: Span) -> Iterator[Node]:
     return (node for inner in spans_within(span) for node in inner)
+
+
+def names_called_in(span: Span) -> Counter[str]:
+    """Every name that is followed by parentheses, whatever its role."""
+    return Counter(
+        node.name
+        for inner in spans_within(span)
+        for position, node in enumerate(inner)
+        if key_at(inner, position + 1) == "(" and node.name
+    )
 
 
 def read(text: str, dialect: Dialect) -> list[Node]:

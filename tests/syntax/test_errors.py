@@ -28,6 +28,8 @@ import duckconfirm
         ("CONFIRM(COLUMNS('^id') > COLUMNS('^g'), b) FROM ev", "two different COLUMNS"),
         ("CONFIRM([], b) FROM ev", "holds no columns"),
         ("CONFIRM(DISTINCT a, b) FROM ev", "takes no DISTINCT"),
+        ("rr(random() < 0.5, a = b) FROM ev", "Compute it in a subquery"),
+        ("confirm(true, a = b) FILTER (RANDOM() < 0.5).n11 FROM ev", "random() would differ"),
         ("CONFIRM(a, b ORDER BY id) FROM ev", "takes no DISTINCT or ORDER BY"),
         ("CONFIRM(a, b, per := g) AS c FROM ev", "must stand alone"),
         ("CONFIRM(a, b, per = g) FROM ev", "Write the option `per = g` as"),

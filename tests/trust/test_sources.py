@@ -80,3 +80,15 @@ def test_a_random_source_is_read_as_one_set_of_rows(con, source, counting, per):
         assert n11 + n10 == sum(row[2] for row in rows if row[0] == x)
         assert n11 + n01 == sum(row[2] for row in rows if row[1] == y)
         assert n11 + n10 + n01 + n00 == sum(row[2] for row in rows)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT unnest(confirm(x, i < 9)) FROM (SELECT i, random() < .5 x FROM range(9999) t(i))",
+        "SELECT CONFIRM(random() < 0.5, i < 9) FROM range(9999) t(i)",
+    ],
+)
+def test_a_random_condition_puts_each_row_in_one_cell(con, query):
+    cells = con.sql(f"SELECT n11 + n01, n10 + n00 FROM ({query})").fetchall()
+    assert cells == [(9, 9990)]
