@@ -15,8 +15,8 @@ from typing import Any
 # Sets up, untimed, and returns the timed call. That returns an answer to compare.
 Contender = Callable[[], Callable[[], Any]]
 
-_ENOUGH_SECONDS = 3  # a contender is repeated until it has run this long
-_MOST_RUNS = 7
+# A contender is repeated until it passes one of these, in runs and in seconds.
+_ENOUGH = ((7, 0), (4, 3), (1, 12))
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ def _run(contender: Contender, results: Connection) -> None:
     try:
         call = contender()
         times: list[float] = []
-        while sum(times) < _ENOUGH_SECONDS and len(times) < _MOST_RUNS:
+        while not any(len(times) >= runs and sum(times) >= seconds for runs, seconds in _ENOUGH):
             start = time.perf_counter()
             answer = call()
             times.append(time.perf_counter() - start)

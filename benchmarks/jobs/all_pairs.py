@@ -98,8 +98,8 @@ def adjusted() -> Job:
     )
 
 
-def in_time_order() -> Job:
-    path = EXTRAS.path
+def in_time_order(log: Log, *, with_view: bool) -> Job:
+    path = log.path
     confirm = f"""
     SELECT CONFIRM(event, event, per := unit, time := ts, within := INTERVAL 7 DAY, min_count := 5)
     FROM '{path}' ORDER BY n11 DESC LIMIT 100"""
@@ -112,14 +112,11 @@ def in_time_order() -> Job:
       ON a.unit = b.unit AND b.ts > a.ts AND b.ts <= a.ts + INTERVAL 7 DAY
       WHERE a.ts + INTERVAL 7 DAY <= (SELECT max(ts) FROM moments))
     GROUP BY x, y HAVING n11 >= 5 ORDER BY n11 DESC LIMIT 100"""
+    view: dict[str, Contender] = {"view": partial(interfaces.stored, confirm, "n11", as_view=True)}
     return Job(
-        "All pairs in time order, 10M rows",
-        {
-            "Python": ours(confirm, "n11"),
-            "view": partial(interfaces.stored, confirm, "n11", as_view=True),
-        },
+        f"All pairs in time order, {log.rows:,} rows",
+        {"Python": ours(confirm, "n11")} | (view if with_view else {}),
         {"range self-join, n11 alone": partial(interfaces.native, range_join, "n11")},
-        timeout=120,
     )
 
 
@@ -148,5 +145,8 @@ JOBS: dict[str, Callable[[], Job]] = {
     "scaling": scaling,
     "memory": within_memory,
     "adjusted": adjusted,
-    "time": in_time_order,
+    "time": partial(in_time_order, EXTRAS, with_view=False),
+    "view-time": partial(
+        in_time_order, Log(rows=1_000_000, units=100_000, has_extras=True), with_view=True
+    ),
 }

@@ -178,8 +178,10 @@ def _add_shared(
         for holder in range(offset + event_starts[part, x], offset + event_starts[part, x + 1]):
             ahead = base + holders[np.uint64(min(holder + LOOK_AHEAD, last))]
             prefetch(items, ahead)
+            prefetch(items, ahead + 12)
             prefetch(facts, 2 * ahead)
             prefetch(facts, 2 * ahead + 16)
+            prefetch(facts, 2 * ahead + 26)
             own = float(own_of_holder[np.uint64(holder)])
             item = np.uint64(base + holders[np.uint64(holder)])
             while items[item] <= last_y:

@@ -10,6 +10,8 @@ from duckconfirm.counting.kernel.machine import Array, Machine, compiled
 from duckconfirm.counting.kernel.parts import ROWS_IN_CACHE, Dealt, Part
 
 END = np.iinfo(np.int32).max
+# Larger parts are slower to list, but give an event longer runs of holders to fetch ahead in.
+_ROWS_IN_A_PART = 3 * ROWS_IN_CACHE
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def lay_out(dealt: Dealt, machine: Machine) -> Lists:
     """Empty lists. Room that goes unused is never touched."""
     events = dealt.vocabulary.event_count
     # Each part has a table over all events, so many events call for larger parts.
-    cuts = dealt.cuts(rows_in_a_part=max(ROWS_IN_CACHE, 4 * events))
+    cuts = dealt.cuts(rows_in_a_part=max(_ROWS_IN_A_PART, 4 * events))
     row_starts = dealt.row_starts[cuts]
     holder_starts, item_starts = row_starts * dealt.width, row_starts * (dealt.width + 2)
     used_bytes = 9 * int(holder_starts[-1])
