@@ -2,11 +2,14 @@
 
 import math
 import multiprocessing
+import os
 import re
 import resource
+import signal
 import subprocess
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -48,6 +51,7 @@ def measure(contender: Contender, timeout: float) -> Timing:
     receiver, sender = context.Pipe(duplex=False)
     process = context.Process(target=_run, args=(contender, sender))
     process.start()
+    assert process.pid
     sender.close()
     timing = Timing(failure=f"over {timeout:.0f} s")
     try:
@@ -57,11 +61,15 @@ def measure(contender: Contender, timeout: float) -> Timing:
         process.join()
         if process.exitcode:
             timing = Timing(failure=f"exit code {process.exitcode}")
-    process.kill()
+    finally:
+        # A peer's R or Java must not run on, and slow the next contender.
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
     return timing
 
 
 def _run(contender: Contender, results: Connection) -> None:
+    os.setpgrp()
     try:
         call = contender()
         times: list[float] = []

@@ -47,6 +47,7 @@ def stored(query: str, column: str | None = None, *, as_view: bool = False) -> C
     else:
         duckconfirm.install(path)
     con = duckdb.connect(path, read_only=True)
+    con.execute("SET enable_progress_bar = false")
     return lambda: folder and _column(con.sql("FROM pairs" if as_view else query), column)
 
 
