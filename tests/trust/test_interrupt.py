@@ -45,3 +45,23 @@ def test_interrupt(tmp_path, counting):
     assert "interrupt" in output.lower()
     assert output.endswith("pairs: 6\n")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send SIGINT to one process")
+def test_a_ctrl_c_that_duckdb_sees_first_is_still_a_keyboard_interrupt():
+    code = """
+import os, signal, threading, duckdb
+from duckconfirm.engines.duckdb.interrupts import interruptible
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+running, idle = duckdb.connect(), duckdb.connect()
+running.execute("SET enable_progress_bar = false")
+try:
+    with interruptible(idle):
+        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        running.execute("SELECT sum(hash(i)) FROM range(2_000_000_000) t(i)").fetchall()
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    child = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=120)
+    assert child.stdout == b"stopped\n"

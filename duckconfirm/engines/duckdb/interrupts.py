@@ -28,6 +28,10 @@ def interruptible(con: duckdb.DuckDBPyConnection) -> Iterator[None]:
     watcher.start()
     try:
         yield
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # DuckDB saw the signal before our thread did
+            raise KeyboardInterrupt from None
+        raise
     finally:
         signal.set_wakeup_fd(previous)
         wakeup.close()
