@@ -9,7 +9,6 @@ from duckconfirm.counting import moments
 from duckconfirm.counting.confirm import add_confirm
 from duckconfirm.counting.confounders import add_confounders
 from duckconfirm.counting.dependence import add_dependence
-from duckconfirm.counting.kernel.inputs import Screening
 from duckconfirm.counting.pairs import PAIR_COLUMNS, lists_every_pair
 from duckconfirm.counting.plan import Plan, Side, Variable
 from duckconfirm.counting.steps import Steps, case, one_of, partition_by
@@ -36,10 +35,6 @@ class Result(ABC):
         self.measures = self._measures(asked)  # by column name
         self.wanted = [measure.name for measure in self.measures.values()]
         self.pooling = Sums(self.formulas, self.formulas.sums(self.wanted))
-
-    @property
-    def suits_kernel(self) -> bool:
-        return Screening.of(self.plan) is not None
 
     @cached_property
     def columns(self) -> dict[str, str]:
@@ -115,10 +110,6 @@ class Confirm(Result):
                     "are moments of the same units. Use rr_lower and rr_upper, "
                     "which allow for that."
                 )
-
-    @property
-    def suits_kernel(self) -> bool:
-        return True
 
     @property
     def has_families(self) -> bool:

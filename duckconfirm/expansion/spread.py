@@ -1,6 +1,7 @@
 """Replaces a SELECT that holds CONFIRM, CONFOUNDERS or DEPENDENCE by its expansion."""
 
 from duckconfirm.counting.confirm import counts_rows
+from duckconfirm.counting.kernel.inputs import Screening
 from duckconfirm.counting.steps import Steps, commas
 from duckconfirm.expansion.engine import Engine
 from duckconfirm.expansion.options import Options
@@ -25,7 +26,8 @@ def spread(request: Request, engine: Engine) -> None:
     outer.around("", result.columns)  # refuses a bad select list before any long count
 
     steps, shortlist = Steps(engine.dialect), None
-    if result.suits_kernel and engine.runs_now and not source.is_correlated:
+    suits_kernel = isinstance(result, Confirm) or Screening.of(plan) is not None
+    if suits_kernel and engine.runs_now and not source.is_correlated:
         if isinstance(result, Confirm) and outer.ranking:
             shortlist = result.shortlist(outer.ranking)
         for name, query in engine.count_quickly(plan, source, result.pooling, shortlist).items():
