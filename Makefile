@@ -5,14 +5,21 @@ SPARK := $(if $(shell java -version 2>&1 | grep -E 'version "(1[7-9]|[2-9][0-9])
 # BI tools often bring an older DuckDB, so the tests open our files with these too.
 OLD_CLIENTS := .venv/clients/duckdb-1.4 .venv/clients/duckdb-1.5
 
-.PHONY: demo test lint generate fuzz bench old-clients
+.PHONY: demo test test-spark simulate lint generate fuzz bench old-clients
 
 demo: .venv/.core
 	$(BIN)/duckconfirm query examples/smoking_and_death.sql
 
-test: .venv/.test $(addprefix .venv/.,$(SPARK)) old-clients
-	@$(if $(SPARK),,echo "No Java 17 or later: the Spark tests will be skipped.")
-	$(BIN)/pytest -n 2 --dist loadgroup
+test: .venv/.test old-clients
+	$(BIN)/pytest -n 2 --dist loadgroup -m "not spark" $(TESTS)
+
+test-spark: .venv/.test .venv/.spark
+	@$(if $(SPARK),,echo "The Spark tests need Java 17 or later."; exit 1)
+	$(BIN)/pytest -n 2 -m spark $(TESTS)
+
+# The error rates of docs/error-rates.md, with enough runs to tell.
+simulate: .venv/.test
+	$(BIN)/python -m tests.simulation
 
 lint: .venv/.test .venv/.lint
 	$(BIN)/ruff check .

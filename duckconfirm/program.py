@@ -49,5 +49,6 @@ class Program:
 class Shortlist(NamedTuple):
     """Only the pairs with the highest scores are wanted. A score of NaN rules no pair out."""
 
-    score: Program
+    scores: tuple[Program, ...]  # each is run where those before it gave NaN
     rows: int
+    keeps_ties: bool  # because the ORDER BY goes on to tell them apart

@@ -31,7 +31,7 @@ def printed(capfd, *arguments):
 
 
 def marked(page):
-    marks = [pytest.mark.xdist_group("spark")] if page.stem == "spark" else []
+    marks = [pytest.mark.spark] if page.stem == "spark" else []
     return pytest.param(page, id=page.name, marks=marks)
 
 

@@ -57,6 +57,11 @@ def install(file: Path) -> None:
     show(f"Stored {len(installation.stored)} functions in {file}.")
     if installation.skipped:
         tell(f"Skipped, as you have macros of these names: {', '.join(installation.skipped)}.")
+    if installation.outdated_views:
+        tell(
+            "These hold the adjust_activity of version 0.1.0, whose ratios are too low. "
+            f"Create them again: {', '.join(installation.outdated_views)}."
+        )
 
 
 def uninstall(file: Path) -> None:

@@ -13,6 +13,12 @@ DEFAULT_BINS = 5
 
 # Coarse strata leave confounding in, so their number grows with the data.
 _GROWING = f"least({MAX_BINS}, greatest({DEFAULT_BINS}, ceil(cbrt(total) - 1e-9)))"
+# Over a column's values, each with the `weight` of those who hold it.
+MOSTLY_SHARED = "10 * sum(CASE WHEN weight > 1 THEN weight ELSE 0 END) >= 9 * sum(weight)"
+
+
+def is_whole(number: str) -> str:
+    return f"{number} = round({number})"
 
 
 def bin_count(bins: Bins, total: int) -> int:

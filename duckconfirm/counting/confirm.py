@@ -4,7 +4,7 @@ from duckconfirm.counting import moments, strata
 from duckconfirm.counting.pairs import (
     CELLS_FROM_MARGINS,
     PAIR_COLUMNS,
-    add_families,
+    add_family,
     add_pairs,
     described_pairs,
     margins_of_pairs,
@@ -12,7 +12,7 @@ from duckconfirm.counting.pairs import (
 from duckconfirm.counting.plan import Plan
 from duckconfirm.counting.records import add_records, add_units
 from duckconfirm.counting.rows import add_row_margins
-from duckconfirm.counting.steps import Steps, commas, group_by, of, same
+from duckconfirm.counting.steps import Steps, commas, group_by, of
 from duckconfirm.counting.units import add_unit_margins
 from duckconfirm.values import cell_conditions, tally
 
@@ -22,13 +22,13 @@ def counts_rows(plan: Plan) -> bool:
     return not plan.unit or (plan.x.all_conditions and plan.y.all_conditions and not plan.window)
 
 
-def add_confirm(steps: Steps, plan: Plan, pooling: strata.Pooling, *, with_families: bool) -> str:
-    """A step with a row for each pair: its keys, PAIR_COLUMNS, cells and any sums."""
+def add_confirm(steps: Steps, plan: Plan, pooling: strata.Pooling) -> str:
+    """`family`, and a step with each pair's keys, PAIR_COLUMNS, cells and any sums."""
     rows, by_rows = add_records(steps, plan), counts_rows(plan)
     if plan.unit and by_rows:
         rows = add_units(steps, plan, plan.variables)
-    if by_rows and _is_one_table(plan) and not with_families:
-        return steps.add("counts", _one_table(plan, rows))
+    if by_rows and _is_one_table(plan):
+        return steps.add("counts", _one_table(steps, plan, rows))
     if plan.window:
         moments.add_moment_sums(steps, plan, plan.window)
     elif by_rows:
@@ -36,15 +36,8 @@ def add_confirm(steps: Steps, plan: Plan, pooling: strata.Pooling, *, with_famil
     else:
         add_unit_margins(steps, plan)
     add_pairs(steps, plan, counts_rows=by_rows)
-    counts = steps.add("counts", _cells(steps, plan, pooling, by_rows))
-    if not with_families:
-        return counts
-    families = add_families(steps, plan, counts_rows=by_rows)
-    return steps.add(
-        "family_counts",
-        f"SELECT c.*, f.group_id, f.family_size FROM counts c JOIN {families} f "
-        f"ON {same('c', 'f', plan.key_names)}",
-    )
+    add_family(steps, plan, counts_rows=by_rows)
+    return steps.add("counts", _cells(steps, plan, pooling, by_rows))
 
 
 def _cells(steps: Steps, plan: Plan, pooling: strata.Pooling, by_rows: bool) -> str:
@@ -70,16 +63,19 @@ def _is_one_table(plan: Plan) -> bool:
     return plan.x.is_one_event and plan.y.is_one_event and not plan.stratum_names
 
 
-def _one_table(plan: Plan, rows: str) -> str:
+def _one_table(steps: Steps, plan: Plan, rows: str) -> str:
     """Two conditions need only four aggregates."""
     x, y = plan.x.only, plan.y.only
     cells = (
         f"{tally(condition, 'weight' if plan.weight else None)} AS {name}"
         for name, condition in cell_conditions([x.name, y.name]).items()
     )
-    counted = f"SELECT {commas(plan.key_names, cells)} FROM {rows}{group_by(plan.key_names)}"
+    steps.add(
+        "tables", f"SELECT {commas(plan.key_names, cells)} FROM {rows}{group_by(plan.key_names)}"
+    )
+    steps.add("family", "SELECT count(*) AS family_size FROM tables")
     return (
         f"SELECT *, {x.var} AS x_var, 1 AS x_value, {y.var} AS y_var, 1 AS y_value, "
-        "false AS lookalike "
-        f"FROM ({counted}) WHERE {x.var} <> {y.var} AND n11 >= {plan.least_count}"
+        "true AS y_is_indicator, false AS lookalike "
+        f"FROM tables WHERE {x.var} <> {y.var} AND n11 >= {plan.least_count}"
     )

@@ -3,7 +3,7 @@
 from duckconfirm.counting.plan import Column, Kind, Plan, Side, Variable
 from duckconfirm.counting.records import add_records, add_units, unpivoted
 from duckconfirm.counting.steps import Steps, commas, group_by, of, same, union_all
-from duckconfirm.counting.strata import CELL_NAMES, CELL_TOTALS, Pooling
+from duckconfirm.counting.strata import CELL_NAMES
 from duckconfirm.counting.tallies import add_tallies
 from duckconfirm.counting.units import same_unit
 from duckconfirm.values import tally
@@ -21,11 +21,10 @@ def cell_of(plan: Plan) -> str:
     return f"CAST(2 * CAST({x} AS TINYINT) + CAST({y} AS TINYINT) AS TINYINT)"
 
 
-def add_confounders(steps: Steps, plan: Plan, pooling: Pooling) -> str:
-    """A step with a row for each value of each candidate.
+def add_confounders(steps: Steps, plan: Plan) -> str:
+    """A step with the 2x2 table of each value of each candidate, in each stratum.
 
-    It has the keys, x_var and event, which name the candidate, then x_value, the eight cells of
-    that value against the rest, and the candidate's sums over all its values.
+    It has the keys and strata, x_var and event, which name the candidate, and x_value.
     """
     keys, strata = plan.key_names, plan.stratum_names
     events = tuple(c for c in plan.candidates if c.is_event_column)
@@ -51,22 +50,7 @@ def add_confounders(steps: Steps, plan: Plan, pooling: Pooling) -> str:
         )
     if events:
         tables += _event_tables(steps, plan, Side("x", events, is_list=True))
-    steps.add("stratum_cells", union_all(tables))
-
-    candidate = [*keys, "x_var", "event"]
-    pooling.add_step(steps, "candidate_sums", "stratum_cells", candidate, *CELL_TOTALS)
-    grouped = commas(candidate, "x_value")
-    steps.add(
-        "value_cells",
-        f"SELECT {commas(grouped, CELL_TOTALS)} FROM stratum_cells GROUP BY {grouped}",
-    )
-    triple = [f"v.{cell} AS {cell}1, s.{cell} - v.{cell} AS {cell}0" for cell in CELL_NAMES]
-    return steps.add(
-        "counts",
-        f"SELECT {commas('s.*, v.x_value', triple)} FROM value_cells v "
-        f"JOIN candidate_sums s ON {same('v', 's', candidate)} "
-        "WHERE v.event IS NULL OR v.x_value IS NOT NULL",
-    )
+    return steps.add("stratum_cells", union_all(tables))
 
 
 def _event_tables(steps: Steps, plan: Plan, events: Side) -> list[str]:

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 from duckconfirm.counting.events import shares_events
 from duckconfirm.counting.plan import Plan, Side
-from duckconfirm.counting.steps import Steps, commas, group_by, of, same, union_all
+from duckconfirm.counting.steps import Steps, commas, of, same, union_all
 
 # With the group's keys, these describe a pair in `pairs` and in `counts`.
-PAIR_COLUMNS = ("x_var", "x_value", "y_var", "y_value", "lookalike")
+PAIR_COLUMNS = ("x_var", "x_value", "y_var", "y_value", "y_is_indicator", "lookalike")
 CELLS_FROM_MARGINS = "n11, x1 - n11 AS n10, y1 - n11 AS n01, n - x1 - y1 + n11 AS n00"
 
 
@@ -64,7 +64,7 @@ def _description(plan: Plan) -> str:
     return commas(
         of("xe", plan.key_names),
         "xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value",
-        "xe.lookalike OR ye.lookalike AS lookalike",
+        "ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike",
     )
 
 
@@ -138,25 +138,22 @@ def margins_of_pairs(plan: Plan, carried: list[str], *, counts_rows: bool) -> st
     )
 
 
-def add_families(steps: Steps, plan: Plan, *, counts_rows: bool) -> str:
-    """How many pairs each group could have had, without listing them."""
+def add_family(steps: Steps, plan: Plan, *, counts_rows: bool) -> None:
+    """The step `family`: how many pairs could have appeared in all groups, without listing them."""
     keys = plan.key_names
     for side in "xy":
         kinds = commas(keys, "var, tested_by")
         steps.add(
-            f"{side}_kinds", f"SELECT {kinds}, count(*) AS k FROM {side}_events GROUP BY {kinds}"
+            f"{side}_kinds",
+            f"SELECT {kinds}, CAST(count(*) AS DOUBLE) AS k FROM {side}_events GROUP BY {kinds}",
         )
-    same_var = (
-        "0"
-        if counts_rows
-        else "xe.k * (ye.k - CASE WHEN xe.tested_by = ye.tested_by THEN 1 ELSE 0 END)"
-    )
-    size = f"sum(CASE WHEN xe.var = ye.var THEN {same_var} ELSE xe.k * ye.k END)"
-    group_id = f"row_number() OVER (ORDER BY {commas(of('xe', keys))})" if keys else "1"
-    return steps.add(
-        "families",
-        f"SELECT {commas(of('xe', keys), f'{group_id} AS group_id')}, "
-        f"CAST({size} AS DOUBLE) AS family_size "
-        f"FROM x_kinds xe JOIN y_kinds ye ON {same('xe', 'ye', keys)} "
-        f"WHERE {_untested(plan)}{group_by(of('xe', keys))}",
+    size, allowed = "xe.k * ye.k", "true"
+    if not plan.window:  # where an event may follow itself
+        others = "xe.k * (ye.k - CASE WHEN xe.tested_by = ye.tested_by THEN 1 ELSE 0 END)"
+        size = f"CASE WHEN xe.var = ye.var THEN {0 if counts_rows else others} ELSE {size} END"
+        allowed = _untested(plan)
+    steps.add(
+        "family",
+        f"SELECT sum({size}) AS family_size "
+        f"FROM x_kinds xe JOIN y_kinds ye ON {same('xe', 'ye', keys)} WHERE {allowed}",
     )

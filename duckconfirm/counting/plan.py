@@ -91,6 +91,19 @@ class Window:
 
 
 @dataclass(frozen=True)
+class Activity:
+    """Strata by a unit's number of distinct events in one column, less those that define an arm."""
+
+    side: Side  # whose column is counted
+    counts_x: bool = False  # x is one of its events, so the units that hold x have one less
+    left_out: Variable | None = None  # x is this condition on it, and its events do not count
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return ("activity", "activity_less_one") if self.counts_x else ("activity",)
+
+
+@dataclass(frozen=True)
 class Plan:
     dialect: Dialect
     source: str  # the name of the source query
@@ -100,7 +113,7 @@ class Plan:
     unit: tuple[Column, ...] = ()
     weight: Column | None = None
     strata: tuple[Variable, ...] = ()
-    by_activity: bool = False
+    activity: Activity | None = None
     window: Window | None = None
     versus: str | None = None  # a SQL constant
     min_count: int | None = None
@@ -119,13 +132,12 @@ class Plan:
     def stratum_names(self) -> list[str]:
         """What the counts are split by. The reference arm and activity are split like strata."""
         names = [stratum.name for stratum in self.strata]
-        return (
-            names + ["is_reference"] * (self.versus is not None) + ["activity"] * self.by_activity
-        )
+        names += ["is_reference"] * (self.versus is not None)
+        return names + (list(self.activity.names) if self.activity else [])
 
     @property
     def is_adjusted(self) -> bool:
-        return bool(self.strata) or self.by_activity
+        return bool(self.strata) or self.activity is not None
 
     @property
     def is_symmetric(self) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from duckconfirm.counting import bins
+from duckconfirm.counting.activity import band_sql
 from duckconfirm.counting.plan import Column, Kind, Plan, Side, Variable
 from duckconfirm.counting.steps import Steps, commas, group_by, where
 from duckconfirm.dialects import Dialect
@@ -84,8 +85,12 @@ def add_units(steps: Steps, plan: Plan, attributes: Sequence[Variable] = ()) -> 
     derived = {}
     if plan.versus is not None:
         derived["is_reference"] = f"coalesce(bool_or({plan.x.only.name} = {plan.versus}), false)"
-    if plan.by_activity:
-        derived["activity"] = f"count(DISTINCT {plan.x.only.name})"
+    if activity := plan.activity:
+        event = activity.side.only.name
+        if activity.left_out:
+            event = f"CASE WHEN {activity.left_out.name} THEN NULL ELSE {event} END"
+        for less, name in enumerate(activity.names):
+            derived[name] = band_sql(f"count(DISTINCT {event}){' - 1' * less}")
     columns = (f"{value} AS {name}" for name, value in (named | derived).items())
     steps.add(
         "unit_values",

@@ -8,11 +8,9 @@ from duckconfirm.counting.plan import Plan
 from duckconfirm.counting.steps import Steps, commas, union_all
 from duckconfirm.program import Program
 
-# Activity leaves out x and y themselves, so a cell's units are this much less active than counted.
-OWN_EVENTS = {"n11": 2, "n10": 1, "n01": 1, "n00": 0}
+CELL_NAMES = ("n11", "n10", "n01", "n00")
 # With `versus`, the second arm is the units with the reference value, and the first those without.
-IN_REFERENCE_ARM = {"n11": False, "n10": False, "n01": True, "n00": True}
-CELL_NAMES = tuple(OWN_EVENTS)
+ARMS = {True: ("n11", "n10"), False: ("n01", "n00")}  # by whether x holds
 
 
 class Pooling(Protocol):
@@ -39,22 +37,25 @@ def add_stratum_cells(steps: Steps, plan: Plan, *, counts_rows: bool) -> str:
         "split_cells",
         f"SELECT {commas(pair, plan.stratum_names, CELLS_FROM_MARGINS)} FROM ({margins})",
     )
-    if plan.versus is None and not plan.by_activity:
+    if plan.versus is None and not (plan.activity and plan.activity.counts_x):
         return cells
     strata = [*pair, *(stratum.name for stratum in plan.strata)]
-    moved = union_all(_one_cell(plan, cell, strata) for cell in CELL_NAMES)
-    grouped = commas(strata, ["activity"] * plan.by_activity)
+    arms = union_all(_one_arm(plan, has_x, strata) for has_x in ARMS)
+    grouped = commas(strata, ["activity"] * bool(plan.activity))
     return steps.add(
-        "stratum_cells", f"SELECT {commas(grouped, CELL_TOTALS)} FROM ({moved}) GROUP BY {grouped}"
+        "stratum_cells", f"SELECT {commas(grouped, CELL_TOTALS)} FROM ({arms}) GROUP BY {grouped}"
     )
 
 
-def _one_cell(plan: Plan, cell: str, strata: list[str]) -> str:
-    count = cell
+def has_one_less(plan: Plan, has_x: bool) -> bool:
+    """Whether the event that puts a unit in this arm is among those that activity counts."""
+    return bool(plan.activity and plan.activity.counts_x and (has_x or plan.versus is not None))
+
+
+def _one_arm(plan: Plan, has_x: bool, strata: list[str]) -> str:
+    cells = [cell if cell in ARMS[has_x] else "0" for cell in CELL_NAMES]
     if plan.versus is not None:
-        count = (
-            f"CASE WHEN is_reference = {str(IN_REFERENCE_ARM[cell]).lower()} THEN {cell} ELSE 0 END"
-        )
-    activity = [f"activity - {OWN_EVENTS[cell]} AS activity"] * plan.by_activity
-    cells = (f"{count if other == cell else 0} AS {other}" for other in CELL_NAMES)
-    return f"SELECT {commas(strata, activity, cells)} FROM split_cells"
+        cells = [f"CASE WHEN {'NOT ' * has_x}is_reference THEN {c} ELSE 0 END" for c in cells]
+    activity = f"activity{'_less_one' * has_one_less(plan, has_x)} AS activity"
+    named = (f"{sql} AS {cell}" for sql, cell in zip(cells, CELL_NAMES, strict=True))
+    return f"SELECT {commas(strata, [activity] * bool(plan.activity), named)} FROM split_cells"

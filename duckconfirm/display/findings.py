@@ -22,6 +22,12 @@ class Ratio:
     lower: float | None
     upper: float | None
 
+    @property
+    def excludes_one(self) -> bool:
+        return (
+            self.lower is not None and self.upper is not None and not self.lower <= 1 <= self.upper
+        )
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -43,6 +49,7 @@ class Finding:
     rr_adj: float | None
     rr_adj_lower: float | None
     rr_adj_upper: float | None
+    rr_safe: float | None
 
     @property
     def crude(self) -> Ratio:

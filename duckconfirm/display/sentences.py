@@ -6,10 +6,13 @@ from typing import Any
 from duckconfirm.display.findings import Finding, Findings, Ratio
 from duckconfirm.display.wording import interval, number, percentage
 from duckconfirm.errors import Error
-from duckconfirm.measures.flags import FLAGS
+from duckconfirm.measures.flags import DIRECTION_CHANGED, FLAGS
 
 _MEANINGS = {flag.name: flag.meaning for flag in FLAGS}
 _VERDICTS = {
+    "masks": "The crude ratio hides an association, which shows within the values of {}.",
+    "inseparable": "No clear association is left, but {} does not clearly predict the outcome. "
+    "It goes with x too closely to tell them apart, and is not shown to be an explanation.",
     "no_association": "The crude interval includes 1, so there is no clear association to explain.",
     "not_estimable": "No value of {} has both groups in it, so nothing can be compared within one.",
     "may_explain": "No clear association is left, so {} may explain it, "
@@ -46,16 +49,25 @@ def sentence(row: Finding, is_adjusted: bool, level: float | None = None) -> str
             f"Adjusted for {candidate}, the risk ratio is {stated(row.adjusted)}, "
             f"against a crude {stated(row.crude)}."
         )
-        parts.append(_VERDICTS.get(row.verdict or "", "").format(candidate))
+        verdict = _VERDICTS.get(row.verdict or "", "").format(candidate)
+        if row.verdict in ("may_explain", "inseparable") and row.adjusted.excludes_one:
+            verdict = verdict.replace(" is left", f" is left where {candidate} is known")
+        parts.append(verdict)
     else:
         parts.append(_comparison(row, stated(row.crude)))
         if is_adjusted:
             parts.append(f"Adjusted, it is {stated(row.adjusted)}.")
-    parts += [
-        f"Note ({flag}): {_MEANINGS[flag]}."
-        for flag in (row.flags or "").split(",")
-        if flag in _MEANINGS
-    ]
+        if row.rr_safe == 1:
+            parts.append("Among all the pairs screened, this could be chance.")
+        elif row.rr_safe is not None:
+            bound = "at least" if row.rr_safe > 1 else "at most"
+            parts.append(
+                f"Allowing for all the pairs screened, it is {bound} {number(row.rr_safe)}."
+            )
+    flags = (row.flags or "").split(",")
+    parts += [f"Note ({flag}): {_MEANINGS[flag]}." for flag in flags if flag in _MEANINGS]
+    if DIRECTION_CHANGED.name in flags and row.adjusted.excludes_one:
+        parts.append("That is Simpson's paradox.")
     return " ".join(filter(None, parts))
 
 

@@ -1,13 +1,14 @@
 """The user's SELECT around our result: its keys, other items, HAVING, QUALIFY and ORDER BY."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from duckconfirm.errors import Error
 from duckconfirm.expansion.engine import Engine
 from duckconfirm.expansion.grouping import Grouping
 from duckconfirm.expansion.members import columns_calls
+from duckconfirm.expansion.ordering import SortKey, shows_order
+from duckconfirm.expansion.results import Result
 from duckconfirm.expansion.source import Source
 from duckconfirm.render.formulas import Formulas
 from duckconfirm.render.functions import Function
@@ -18,6 +19,7 @@ from duckconfirm.syntax.selects import ORDERING
 from duckconfirm.syntax.tokens import Node, Span, folded, key_at, nodes_within, spans_within, split
 
 _AFTER_COUNTING = ("HAVING", "WINDOW", "QUALIFY", *ORDERING)
+_SORTING_WORDS = {"ASC", "DESC", "NULLS", "FIRST", "LAST"}
 # Words that can stand where a column or a function can.
 _KEYWORDS = frozenset(
     {"TRUE", "FALSE", "NULL", "NOT", "AND", "OR", "IN", "BETWEEN", "LIKE", "ILIKE", "ALL", "ON"}
@@ -34,12 +36,6 @@ class Key:
     @property
     def hidden_name(self) -> str:
         return f"duckconfirm_{self.name}"
-
-
-class Ranking(NamedTuple):
-    column: str
-    rows: int
-    is_descending: bool
 
 
 class OuterSelect:
@@ -70,48 +66,79 @@ class OuterSelect:
             if alias in filtered and self._key_of(item.expression)
         ]
 
-    def around(self, result: str, columns: Collection[str], *, filtered: bool = False) -> str:
-        """The SELECT over our result, which has the columns and each key's hidden name."""
-        self._refuse_lost_columns(columns)
-        spread = ", ".join(map(self._engine.dialect.identifier, columns))
-        items = ", ".join(self._item(item, columns) if item else spread for item in self._items)
-        quantifier = self._with_keys(self._request.select.quantifier, columns)
+    @property
+    def names_after_counting(self) -> list[str]:
+        """The bare names in HAVING, QUALIFY and ORDER BY that are no key or alias."""
+        spans = (self._clauses.get(name, []) for name in ("HAVING", "QUALIFY", "ORDER BY"))
+        return [
+            str(node.name)
+            for span in spans
+            if not has_word(span, "LAMBDA", "FOR")
+            for node in bare_names(span)
+            if node.name not in self._aliases
+            and not any(_is_inside(node, key) for key, _ in self._mentions.within(span))
+        ]
+
+    def order(self, result: Result) -> list[SortKey]:
+        clause = self._clauses.get("ORDER BY", [])
+        keys = [SortKey.of(key.hidden_name, "ASC", breaks_ties=True) for key in self.keys]
+        written = [self._sort_key(part, result.names) for part in split(clause)]
+        if self._request.select.quantifier:  # DISTINCT can be ordered only by its own columns
+            return written
+        if written:
+            return result.refined(written, keys)
+        is_limited = "LIMIT" in self._clauses or "FETCH" in self._clauses
+        return (
+            result.default_order(keys, is_limited=is_limited) if shows_order(self._request) else []
+        )
+
+    def _sort_key(self, part: Span, names: Collection[str]) -> SortKey:
+        words = [node.key for node in part[1:]]
+        is_result_column = part[0].name in names and set(words) <= _SORTING_WORDS
+        if not is_result_column:
+            return SortKey(self._with_keys(part, names))
+        direction = next((word for word in words if word in ("ASC", "DESC")), None)
+        return SortKey(" ".join([self._statement.typed(part[:1]), *words]), part[0].name, direction)
+
+    def around(
+        self, rows: str, result: Result, order: Sequence[SortKey], *, filtered: bool = False
+    ) -> str:
+        """The SELECT over our rows, which have the result's outputs and each key's hidden name."""
+        self._refuse_lost_columns(result.names)
+        spread = ", ".join(map(self._engine.dialect.identifier, result.columns))
+        items = ", ".join(self._item(i, result.columns) if i else spread for i in self._items)
+        quantifier = self._with_keys(self._request.select.quantifier, result.names)
+        written = [name for name in self._clauses if name in _AFTER_COUNTING]
+        clauses = {name: self.clause(name, result.names) for name in written}
+        if order:
+            clauses["ORDER BY"] = ", ".join(key.sql for key in order)
+        if filtered:
+            clauses.pop("HAVING", None)
         tail = "".join(
-            f"\n{'WHERE' if name == 'HAVING' else name} {self.clause(name, columns)}"
-            for name in self._clauses
-            if name in _AFTER_COUNTING and not (filtered and name == "HAVING")
+            f"\n{'WHERE' if name == 'HAVING' else name} {clauses[name]}"
+            for name in sorted(clauses, key=lambda name: name in ORDERING[1:])
         )
         selected = " ".join(filter(None, ["SELECT", quantifier, items]))
-        return f"{selected}\nFROM (\n{result}\n) AS duckconfirm_result{tail}"
+        return f"{selected}\nFROM (\n{rows}\n) AS duckconfirm_result{tail}"
 
     def clause(self, name: str, columns: Collection[str]) -> str:
         return self._with_keys(self._clauses.get(name, []), columns)
 
     @property
-    def takes_top_rows(self) -> bool:
-        """Whether it keeps the first few rows by result columns, and computes nothing else."""
+    def top_rows(self) -> int | None:
+        """How many, if it keeps the first few rows by result columns and computes nothing else."""
         limit, order, having = (self._clauses.get(n, []) for n in ("LIMIT", "ORDER BY", "HAVING"))
         keeps_first_rows = len(limit) == 1 and limit[0].is_whole_number
         drops_other_rows = self._request.select.quantifier or any(
             name in self._clauses for name in ("OFFSET", "FETCH", "QUALIFY")
         )
-        if not keeps_first_rows or not order or drops_other_rows or self._request.may_be_correlated:
-            return False
+        if not keeps_first_rows or drops_other_rows or self._request.may_be_correlated:
+            return None
         orders_by_names = all(part[0].name and part[0].key != "ALL" for part in split(order))
         reads_more = has_word([*order, *having], "OVER", "SELECT", "FROM", "COLUMNS", "#")
         lists_only_keys = all(self._key_of(item.expression) for item in self._others)
-        return orders_by_names and lists_only_keys and not reads_more
-
-    @property
-    def ranking(self) -> Ranking | None:
-        """Set if it takes the top rows of all, first by one column in a stated direction."""
-        if not self.takes_top_rows or "HAVING" in self._clauses:
-            return None
-        first, limit = split(self._clauses["ORDER BY"])[0], self._clauses["LIMIT"]
-        if (direction := key_at(first, 1)) not in ("ASC", "DESC"):
-            return None
-        rows = int(self._statement.typed(limit))
-        return Ranking(str(first[0].name), rows, direction == "DESC") if rows else None
+        is_plain = orders_by_names and lists_only_keys and not reads_more
+        return int(self._statement.typed(limit)) if is_plain else None
 
     def _key_of(self, span: Span) -> Key | None:
         identity = Identity.of(span, self._tables)

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from duckconfirm.counting.plan import Column, Kind, Plan, Side, Variable, Window
+from duckconfirm.counting.plan import Activity, Column, Kind, Plan, Side, Variable, Window
 from duckconfirm.errors import Error
 from duckconfirm.expansion.engine import Engine
 from duckconfirm.expansion.members import Argument, ArgumentReader
 from duckconfirm.expansion.options import Options
 from duckconfirm.expansion.slots import Slot, Slots
 from duckconfirm.expansion.source import Source
-from duckconfirm.expansion.survey import surveyed
+from duckconfirm.expansion.survey import Survey, surveyed
 from duckconfirm.syntax.expressions import is_constant
 from duckconfirm.syntax.request import Request
 
@@ -47,14 +47,17 @@ class Planner:
             unit=tuple(slots.columns[slot.name] for slot in unit),
             weight=slots.columns[weight.name] if weight else None,
             strata=tuple(slots.variables(strata)),
-            by_activity=options.adjust_activity,
             window=self._window(slots.columns[time.name]) if time else None,
             versus=options.versus,
             min_count=options.min_count,
             candidates=tuple(slots.variables(candidates, beside=[*x, *y])),
         )
         _check(plan)
-        return surveyed(plan, options.bins, self._source, self._engine)
+        survey = Survey(plan, self._source, self._engine)
+        plan = surveyed(plan, options.bins, survey)
+        if options.adjust_activity:
+            return replace(plan, activity=_activity(plan, x[0], y[0], survey))
+        return plan
 
     def _are_alike(self, x: Argument, y: Argument) -> bool:
         x_vars, y_vars = (list(self._slots.vars_of(argument)) for argument in (x, y))
@@ -128,8 +131,20 @@ def _check(plan: Plan) -> None:
         raise Error(
             "`versus` needs x to be one column with several values, not a list or a condition."
         )
-    if plan.by_activity and not (plan.is_symmetric and is_one_column):
+
+
+def _activity(plan: Plan, x: Slot, y: Slot, survey: Survey) -> Activity:
+    """Which column's events measure a unit's activity."""
+    if plan.x.is_list or plan.y.is_list or (plan.x.is_one_event and plan.y.is_one_event):
         raise Error(
-            "`adjust_activity` needs both events from one column, "
-            "as in CONFIRM(item, item, per := basket, adjust_activity := true)."
+            "`adjust_activity` needs x or y to be one column of events, and neither to be a list, "
+            "as in CONFIRM(item, item = 'jam', per := basket, adjust_activity := true)."
         )
+    x_reads, y_reads = x.member.identity, y.member.identity
+    if plan.is_symmetric or (plan.y.is_one_event and y_reads.mentions(x_reads)):
+        return Activity(plan.x, counts_x=True)
+    if plan.x.is_one_event:
+        return Activity(plan.y, left_out=plan.x.only if x_reads.mentions(y_reads) else None)
+    # A 0/1 column, or one with a single value in each unit, says nothing of activity.
+    has_y_events = not plan.y.is_one_event and survey.holds_events(plan.y.only.column)
+    return Activity(plan.y if has_y_events else plan.x)

@@ -51,15 +51,15 @@ class Sums:
 
     formulas: Formulas
     sums: Sequence[str]
+    counts: Sequence[str] = CELLS  # the columns that each small table brings
 
     def add_step(self, steps: Steps, name: str, cells: str, by: Sequence[str], *also: str) -> str:
         formulas = self.formulas
         # A sum that another one reads, as Breslow-Day reads the pooled odds, is a window.
-        read = {
-            read for term in formulas.depths(self.sums) for read in formulas.template(term).names
-        }
-        table = _add_doubles(steps, f"{name}_terms0", cells, by, CELLS)
-        for depth, layer in enumerate(formulas.layers(self.sums), start=1):
+        terms = formulas.depths(self.sums, self.counts)
+        read = {read for term in terms for read in formulas.template(term).names}
+        table = _add_doubles(steps, f"{name}_terms0", cells, by, self.counts)
+        for depth, layer in enumerate(formulas.layers(self.sums, self.counts), start=1):
             columns = [
                 f"sum({_sql(term, formulas)}) OVER ({partition_by(by)}) AS {term}"
                 if formulas.is_summed(term)

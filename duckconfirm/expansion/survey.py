@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from duckconfirm.counting.bins import DEFAULT_BINS, MOST_UNCUT_VALUES
+from duckconfirm.counting.bins import DEFAULT_BINS, MOST_UNCUT_VALUES, MOSTLY_SHARED, is_whole
 from duckconfirm.counting.plan import Bins, Column, Kind, Plan, Variable
 from duckconfirm.counting.steps import commas, where
+from duckconfirm.errors import Error
 from duckconfirm.expansion.engine import Engine
 from duckconfirm.expansion.source import Source
 
 
-def surveyed(plan: Plan, asked_bins: int | None, source: Source, engine: Engine) -> Plan:
+def surveyed(plan: Plan, asked_bins: int | None, survey: "Survey") -> Plan:
     """The plan, knowing which numbers to cut and which candidates are columns of events."""
-    survey = _Survey(plan, source, engine)
     valued = [c.column for c in plan.candidates if plan.unit and not c.is_condition]
     events = survey.varying(valued)
     # How each column is cut, unasked, if it turns out to have many values.
@@ -27,6 +27,14 @@ def surveyed(plan: Plan, asked_bins: int | None, source: Source, engine: Engine)
     cuts = {column: unasked[column] for column in many}
     if asked_bins:
         cuts = {column: Bins(asked_bins) for column in cuttable if column not in binary}
+    # Ranges of a store's or a matched set's number would leave its confounding in.
+    for column in survey.repeating([c for c in cuts if unasked[c] == Bins(None)]):
+        del cuts[column]
+    if asked_bins and not cuts and survey.has_rows():
+        raise Error(
+            "`bins` has nothing to cut. It cuts numbers other than 0/1, but never a stratum or "
+            "candidate of whole numbers that repeat. Leave it out, or write age // 10."
+        )
 
     def settle(variable: Variable) -> Variable:
         column = variable.column
@@ -47,7 +55,7 @@ def surveyed(plan: Plan, asked_bins: int | None, source: Source, engine: Engine)
     )
 
 
-class _Survey:
+class Survey:
     """Asks about many columns in one pass, and asks the cheapest question first."""
 
     def __init__(self, plan: Plan, source: Source, engine: Engine) -> None:
@@ -72,10 +80,42 @@ class _Survey:
         exact = self._ask(close, self._rows, lambda c: [f"count(DISTINCT {c.name})"])
         return binary, many | {column for column, (count,) in exact.items() if count > most}
 
-    def varying(self, columns: Sequence[Column]) -> set[Column]:
+    def repeating(self, columns: Sequence[Column]) -> set[Column]:
+        """The whole numbers whose value nearly all those counted share with another."""
+        fractions = [column for column in columns if column.kind is Kind.FRACTION]
+        whole = self._ask(fractions, self._rows, lambda c: [f"bool_and({is_whole(c.name)})"])
+        plan, found = self._plan, set()
+        for column in columns:
+            if column in whole and not whole[column][0]:
+                continue
+            rows, size = self._rows, "count(*)"
+            if plan.unit:
+                rows = f"(SELECT DISTINCT {commas(plan.unit_names, column.name)} FROM {rows})"
+            elif plan.weight:
+                size = f"sum(TRY_CAST({plan.weight.name} AS DOUBLE))"
+            sizes = (
+                f"(SELECT {size} AS weight FROM {rows} GROUP BY {column.name} "
+                f"HAVING {column.name} IS NOT NULL)"
+            )
+            if self._ask([column], sizes, lambda _: [MOSTLY_SHARED])[column][0]:
+                found.add(column)
+        return found
+
+    def has_rows(self) -> bool:
+        return bool(self._engine.rows(self._source.probe(f"SELECT 1 FROM {self._rows} LIMIT 1")))
+
+    def holds_events(self, column: Column) -> bool:
+        """Whether it is more than a yes or no, and some unit has two of its values."""
+        if column.is_number and self.numbers([column])[0]:
+            return False
+        first_rows = f"(SELECT * FROM {self._rows} LIMIT 50000)"  # which nearly always settle it
+        return bool(self.varying([column], first_rows) or self.varying([column]))
+
+    def varying(self, columns: Sequence[Column], rows: str | None = None) -> set[Column]:
         """Those with two values in some unit."""
         differ = commas(f"min({c.name}) <> max({c.name}) AS {c.name}" for c in columns)
-        units = f"(SELECT {differ} FROM {self._rows} GROUP BY {commas(self._plan.unit_names)})"
+        rows = rows or self._rows
+        units = f"(SELECT {differ} FROM {rows} GROUP BY {commas(self._plan.unit_names)})"
         answers = self._ask(columns, units, lambda c: [f"bool_or({c.name})"])
         return {column for column, (varies,) in answers.items() if varies}
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from duckconfirm.errors import Error, suggest
 from duckconfirm.measures import clustered, table
+from duckconfirm.measures.candidates import VERDICTS
 from duckconfirm.measures.confirmation import CONFIRMATION
 from duckconfirm.measures.confounding import CONFOUNDING
 from duckconfirm.measures.dependence import DEPENDENCE
@@ -15,12 +16,14 @@ from duckconfirm.measures.mining import MINING
 from duckconfirm.measures.pooled import POOLED
 from duckconfirm.measures.record import Measure, Scope, Term
 from duckconfirm.measures.risk import RISK
+from duckconfirm.measures.screening import SCREENING
 from duckconfirm.measures.significance import SIGNIFICANCE
 from duckconfirm.measures.variables import VARIABLES
 
 FAMILIES = (
     RISK,
     INTERVALS,
+    SCREENING,
     SIGNIFICANCE,
     DEPENDENCE,
     CONFIRMATION,
@@ -28,12 +31,13 @@ FAMILIES = (
     MINING,
     FLAGGING,
     POOLED,
+    VERDICTS,
     CONFOUNDING,
     VARIABLES,
     EVIDENCE,
 )
 
-# CONFIRM's columns after the four counts.
+# The columns after the four counts, in CONFIRM's rows and in its struct.
 DEFAULT_COLUMNS = (
     "confidence",
     "baseline_risk",
@@ -65,6 +69,9 @@ class Catalogue:
     def __iter__(self) -> Iterator[Measure]:
         return iter(self.measures)
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._named
+
     def __getitem__(self, name: str) -> Measure:
         if (measure := self._named.get(name.lower())) is None:
             raise Error(
@@ -74,7 +81,8 @@ class Catalogue:
         return measure
 
     def plus(self, *measures: Measure) -> "Catalogue":
-        return Catalogue((*self.measures, *measures))
+        new = [measure for measure in measures if measure.name not in self._named]
+        return Catalogue((*self.measures, *new)) if new else self
 
 
 BUILT_IN = Catalogue(measure for family in FAMILIES for measure in family.measures)

@@ -45,7 +45,7 @@ _PATTERNS = (
 DIRECTION_CHANGED = Flag(
     "direction_changed",
     "direction_changed",
-    "the adjusted and crude ratios lie on opposite sides of 1, as in Simpson's paradox",
+    "the adjusted and crude ratios lie on opposite sides of 1",
 )
 LOOKALIKE_LABEL = Flag(
     "lookalike_label",

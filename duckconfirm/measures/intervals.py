@@ -3,6 +3,7 @@
 from statistics import NormalDist
 from typing import Any
 
+from duckconfirm.measures.binomial import odds_floor
 from duckconfirm.measures.record import HAJEK, STANDARD, Family, Measure, Term
 
 
@@ -65,10 +66,31 @@ def _wilson(risk: str, hits: str, misses: str, arm: str) -> tuple[Term, ...]:
     )
 
 
-def _mover(top: str, bottom: str) -> str:
-    """MOVER's lower limit for the ratio of two risks (Donner and Zou 2012)."""
-    spread = f"sqrt({top}_floor * {bottom}_above + {bottom} * {bottom} * {top}_below)"
-    return f"{top}_floor / ({top} * {bottom} + {spread})"
+def mover_floor(p: str, q: str, *, floor: str, below: str, above: str) -> str:
+    """MOVER's lower limit for the ratio of two risks, p / q (Donner and Zou 2012).
+
+    With l the lower limit of p and u the upper limit of q, `floor` is l (2p - l), `below` is
+    (p - l) squared, and `above` is (u - q) squared.
+    """
+    return f"{floor} / ({p} * {q} + sqrt({floor} * {above} + {q} * {q} * {below}))"
+
+
+def _wilson_mover(p: str, q: str) -> str:
+    return mover_floor(p, q, floor=f"{p}_floor", below=f"{p}_below", above=f"{q}_above")
+
+
+def _odds_ratio_floor(hits: str, misses: str, other_hits: str, other_misses: str) -> str:
+    """The lower limit of an odds ratio that is infinite, as `misses` or `other_hits` is 0.
+
+    It is MOVER for a ratio whose denominator is 0, with exact limits for the two odds.
+    """
+    first, second = f"{hits}_odds_low", f"{other_misses}_odds_low"
+    return (
+        f"CASE WHEN {misses} > 0 THEN {second} * sqrt({first} * (2 * {hits} / {misses} - {first})) "
+        f"WHEN {other_hits} > 0 "
+        f"THEN {first} * sqrt({second} * (2 * {other_misses} / {other_hits} - {second})) "
+        f"ELSE {first} * {second} END"
+    )
 
 
 INTERVALS = Family(
@@ -94,10 +116,19 @@ INTERVALS = Family(
         ),
         *limits(
             "odds_ratio",
-            *log_limits("odds_ratio", "se_log_or", where="n11 * n10 * n01 * n00 > 0"),
+            *log_limits(
+                "odds_ratio",
+                "se_log_or",
+                where="n11 * n10 * n01 * n00 > 0",
+                otherwise=(
+                    "CASE WHEN n11 * n00 > 0 THEN infinite_odds_floor ELSE 0 END",
+                    "CASE WHEN n10 * n01 > 0 THEN 1 / zero_odds_floor ELSE infinity() END",
+                ),
+            ),
             range="[0, inf]",
             source=STANDARD,
-            note="Woolf's interval. It is 0 to inf when a cell is empty.",
+            note="Woolf's interval. If an empty cell makes the ratio 0 or inf, the other limit "
+            "is MOVER's, from exact limits for the two odds.",
         ),
         *limits(
             "risk_diff",
@@ -139,7 +170,13 @@ INTERVALS = Family(
     (
         *_wilson("p", "n11", "n10", "x1"),
         *_wilson("q", "n01", "n00", "x0"),
-        Term("rr_floor", _mover("p", "q")),
-        Term("inverse_rr_floor", _mover("q", "p")),
+        Term("rr_floor", _wilson_mover("p", "q")),
+        Term("inverse_rr_floor", _wilson_mover("q", "p")),
+        *odds_floor("n11_odds_low", "n11", "n10", "z"),
+        *odds_floor("n10_odds_low", "n10", "n11", "z"),
+        *odds_floor("n01_odds_low", "n01", "n00", "z"),
+        *odds_floor("n00_odds_low", "n00", "n01", "z"),
+        Term("infinite_odds_floor", _odds_ratio_floor("n11", "n10", "n01", "n00")),
+        Term("zero_odds_floor", _odds_ratio_floor("n10", "n11", "n00", "n01")),
     ),
 )

@@ -7,6 +7,11 @@ from duckconfirm.measures.table import deviance
 ARULES = "as in arules 1.7"
 DRUG_SAFETY = "Norén, Hopstadius and Bate (2013)"
 
+
+def ic_lower_of(ic: str) -> str:
+    return f"{ic} - (3.3 + 2 / (n11 + 0.5)) / sqrt(n11 + 0.5)"
+
+
 MINING = Family(
     "Rule mining and drug safety",
     "The measures of other tools, under their usual definitions.",
@@ -211,7 +216,7 @@ MINING = Family(
         Measure(
             "ic_lower",
             "How low might ic plausibly be?",
-            "ic - 3.3 / sqrt(n11 + 0.5) - 2 / power(n11 + 0.5, 1.5)",
+            ic_lower_of("ic"),
             "(-inf, inf)",
             DRUG_SAFETY,
             assumes_independence=True,

@@ -21,8 +21,9 @@ class Scope(Enum):
     PAIR = "the 2x2 table of two events"
     TRIPLE = "the 2x2x2 table of three events"
     SCALAR = "plain values"
-    FAMILY = "all the pairs of a group"
+    FAMILY = "all the pairs of a result"
     STRATA = "a 2x2 table for each stratum"
+    CANDIDATE = "a 2x2 table for each value of a candidate"
     VARIABLES = "the whole table of two columns"
 
 

@@ -2,6 +2,12 @@
 
 from duckconfirm.measures.record import HAJEK, Family, Measure
 
+
+def e_value_of(higher: str, lower: str, difference: str) -> str:
+    """The E-value of the ratio of two risks."""
+    return f"({higher} + sqrt({higher} * {difference})) / {lower}"
+
+
 RISK = Family(
     "Risk and evidence",
     "x is the exposure or suspected cause, y the outcome. Swap them for the other direction.",
@@ -184,8 +190,7 @@ RISK = Family(
         Measure(
             "e_value",
             "How strongly must a hidden confounder go with both x and y to explain rr away?",
-            "(greatest(n11 * x0, n01 * x1) + sqrt(greatest(n11 * x0, n01 * x1) * abs(det))) / "
-            "least(n11 * x0, n01 * x1)",
+            e_value_of("greatest(n11 * x0, n01 * x1)", "least(n11 * x0, n01 * x1)", "abs(det)"),
             "[1, inf]",
             "VanderWeele and Ding (2017)",
             neutral=1,

@@ -5,7 +5,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from duckconfirm.measures.record import STANDARD, Family, Measure, Scope, Term
+from duckconfirm.measures.record import STANDARD, Family, Measure
 
 
 def exact(name: str) -> Callable[..., Any]:
@@ -18,6 +18,16 @@ def chi2_tail(statistic: Any, degrees: Any = 1) -> Any:
     from scipy.special import chdtrc
 
     return chdtrc(degrees, statistic)
+
+
+def shifted_poisson_tail(count: Any, variance: Any, room: Any) -> Any:
+    """Two bounds on the tail of a sum of hypergeometric counts. The lesser, doubled."""
+    import numpy as np
+    from scipy.special import gammainc, gammaincc
+
+    excess = count - variance
+    tail = np.fmin(gammainc(count, variance), gammaincc(room + 1, room + excess))
+    return np.where(variance > 0, np.fmin(1, 2 * tail), 1)
 
 
 p_value = partial(Measure, range="[0, 1]", source=STANDARD, assumes_independence=True)
@@ -46,23 +56,6 @@ SIGNIFICANCE = Family(
             "the upper tail of chi2, with one degree of freedom",
             function=chi2_tail,
             inputs=("chi2",),
-        ),
-        p_value(
-            "q_value",
-            "What share of the pairs at least this significant may be false discoveries?",
-            "least(1, min(scaled_p) OVER (PARTITION BY group_id ORDER BY fisher_p DESC))",
-            source="Benjamini and Hochberg (1995)",
-            note="Over fisher_p within a group. The family is every pair that could have appeared: "
-            "those that min_count hides count with p = 1, and HAVING and LIMIT change nothing.",
-            scope=Scope.FAMILY,
-        ),
-    ),
-    (
-        Term(
-            "scaled_p",
-            "fisher_p * family_size "
-            "/ count(*) OVER (PARTITION BY group_id ORDER BY fisher_p NULLS LAST)",
-            meaning="fisher_p times the size of the family, over the pair's rank by fisher_p",
         ),
     ),
 )

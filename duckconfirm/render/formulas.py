@@ -24,7 +24,8 @@ class Formulas:
 
     @property
     def constants(self) -> dict[str, str]:
-        return {"z": double(normal_quantile(self.level)), "alpha": double(self.alpha)}
+        values = {"z": normal_quantile(self.level), "level": self.level, "alpha": self.alpha}
+        return {name: double(value) for name, value in values.items()}
 
     def template(self, name: str) -> Template:
         return compile_definition(self.catalogue.definitions[name], self.dialect)

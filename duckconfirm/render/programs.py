@@ -6,9 +6,9 @@ from math import inf, nan
 
 from sqlglot import exp
 
-from duckconfirm.measures.record import CELLS, Measure
+from duckconfirm.measures.record import CELLS, Measure, Term
 from duckconfirm.program import Instruction, Op, Program
-from duckconfirm.render.formula import parse
+from duckconfirm.render.formula import compile_definition, parse
 from duckconfirm.render.formulas import Formulas
 
 _OF_ONE = {exp.Abs: Op.ABS, exp.Sign: Op.SIGN, exp.Sqrt: Op.SQRT, exp.Exp: Op.EXP, exp.Ln: Op.LN}
@@ -49,30 +49,35 @@ def sums_program(formulas: Formulas, sums: Sequence[str]) -> Program:
     return Program(CELLS, tuple(writer.start), tuple(passes), outputs)
 
 
-def score_program(
-    formulas: Formulas, name: str, given: Sequence[str], *, negated: bool = False
-) -> Program | None:
-    """What SQL would give, within rounding, or NaN where a rule for degenerate tables may apply.
+def score_program(formulas: Formulas, score: Term, given: Sequence[str]) -> Program | None:
+    """What SQL would give, within rounding. NaN stands for NULL, and for too close to call.
 
-    None if the measure needs more than arithmetic.
+    Its first pass prepares what depends only on `family_size`. None if the score needs more
+    than arithmetic.
     """
-    read = {r for n in formulas.depths([name], given) for r in formulas.template(n).names}
-    inputs = tuple(column for column in given if column in {name, *read})
-    writer = _Writer(formulas, inputs, doubts=True)
+    names = compile_definition(score, formulas.dialect).names
+    read = {*names, *(r for n in formulas.depths(names, given) for r in formulas.template(n).names)}
+    inputs = ("family_size", *(column for column in given if column in read))
+    writer = _Writer(formulas, inputs, is_exact=True)
+    preparation = writer.end_pass({"safe_z": writer.named("safe_z")})
     try:
-        score = writer.emit(Op.MULTIPLY, writer.named(name), writer.constant(-1 if negated else 1))
+        result = writer.value_of(score)
     except _Unsupported:
         return None
-    for must_hold in writer.must_hold:
-        score = writer.emit(Op.IF, must_hold, score, writer.constant(nan))
-    return Program(inputs, tuple(writer.start), (writer.end_pass({}),), {"score": score})
+    for is_sure in writer.must_hold:
+        result = writer.emit(Op.IF, is_sure, result, writer.constant(nan))
+    passes = (preparation, writer.end_pass({}))
+    return Program(inputs, tuple(writer.start), passes, {"score": result})
 
 
 class _Writer:
     """Its methods return the register that holds their result."""
 
-    def __init__(self, formulas: Formulas, inputs: Sequence[str], *, doubts: bool = False) -> None:
-        self._formulas, self._doubts = formulas, doubts
+    def __init__(
+        self, formulas: Formulas, inputs: Sequence[str], *, is_exact: bool = False
+    ) -> None:
+        self._formulas, self._is_exact = formulas, is_exact
+        self._is_in_term: list[bool] = []  # for each definition that is being written
         self.start = [0.0] * len(inputs)
         self.must_hold: dict[int, None] = {}  # where one is zero, SQL may give something else
         self._code: list[Instruction] = []
@@ -110,24 +115,26 @@ class _Writer:
         self.start.append(float(value))
         return len(self.start) - 1
 
-    def _doubt_unless(self, register: int) -> None:
-        self.must_hold[register] = None
-
     def _defined(self, name: str) -> int:
         if name in self._formulas.constants:
             return self.constant(float(self._formulas.constants[name]))
         definition = self._formulas.catalogue.definitions.get(name)
         if definition is None:
             raise _Unsupported
-        if isinstance(definition, Measure):
-            if definition.function or definition.type != "DOUBLE":
-                raise _Unsupported
-            if definition.undefined:
-                is_undefined = self._of(parse(definition.undefined))
-                self._doubt_unless(self.emit(Op.EQUAL, is_undefined, self.constant(0)))
-            if definition.neutral is not None:
-                self._doubt_unless(self.named("det"))
-        return self._of(parse(definition.formula))
+        return self.value_of(definition)
+
+    def value_of(self, definition: Measure | Term) -> int:
+        if isinstance(definition, Measure) and (definition.function or definition.type != "DOUBLE"):
+            raise _Unsupported
+        self._is_in_term.append(isinstance(definition, Term))
+        value = self._of(parse(definition.formula))
+        self._is_in_term.pop()
+        if isinstance(definition, Measure) and definition.neutral is not None:
+            value = self.emit(Op.IF, self.named("det"), value, self.constant(definition.neutral))
+        if isinstance(definition, Measure) and definition.undefined:
+            is_undefined = self._of(parse(definition.undefined))
+            value = self.emit(Op.IF, is_undefined, self.constant(nan), value)
+        return value
 
     def _of(self, node: exp.Expr | None) -> int:
         match node:
@@ -152,8 +159,11 @@ class _Writer:
         return self._operation(type(node), [self._of(child) for child in node.iter_expressions()])
 
     def _operation(self, kind: type[exp.Expr], operands: list[int]) -> int:
-        if kind in (exp.Div, exp.Ln):
-            self._doubt_unless(operands[-1])
+        # A term's x / 0 is NULL. In a sum over strata x is then 0 too, which gives NaN unaided.
+        if kind is exp.Div and self._is_exact and self._is_in_term[-1]:
+            return self.emit(
+                Op.IF, operands[1], self.emit(Op.DIVIDE, *operands), self.constant(nan)
+            )
         if kind in _OF_ONE:
             return self.emit(_OF_ONE[kind], *operands)
         if kind in _MIRRORED:
@@ -172,7 +182,8 @@ class _Writer:
         # The kernel counts units, too few for the rounding of a product to show in a sum.
         left, right = map(self._of, arguments)
         difference = self.emit(Op.SUBTRACT, left, right)
-        if self._doubts:
-            rounding = self.emit(Op.MULTIPLY, left, self.constant(1e-6))
-            self._doubt_unless(self.emit(Op.GREATER, self.emit(Op.ABS, difference), rounding))
+        if self._is_exact:  # a product up to 2^53 is not rounded
+            past_exact = self.emit(Op.SUBTRACT, left, self.constant(2**53))
+            margin = self.emit(Op.MULTIPLY, self.emit(Op.ABS, difference), self.constant(1e6))
+            self.must_hold[self.emit(Op.GREATER, margin, past_exact)] = None
         return difference

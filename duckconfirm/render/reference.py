@@ -6,6 +6,7 @@ from duckconfirm.dialects import DUCKDB
 from duckconfirm.measures import table
 from duckconfirm.measures.catalogue import BUILT_IN
 from duckconfirm.measures.record import CELLS, Measure, Scope, Term
+from duckconfirm.measures.variants import FOLLOW_THE_ADJUSTMENT
 from duckconfirm.render.edge_cases import fixed_values
 from duckconfirm.render.formula import parse
 from duckconfirm.render.formulas import Formulas
@@ -29,6 +30,7 @@ def entry(measure: Measure, *, with_notation: bool = True) -> str:
         "Result": measure.range if measure.type != "DOUBLE" else "",
         "Neutral value": "" if measure.neutral is None else f"{measure.neutral:g}",
         "Edge cases": _edge_cases(measure, with_notation),
+        "Under adjustment": "follows the adjusted table" * (measure.name in FOLLOW_THE_ADJUSTMENT),
         "Note": measure.note,
         "Source": measure.source,
     }
@@ -57,6 +59,8 @@ def _plainly(node: exp.Expr) -> exp.Expr:
 def _calls(measure: Measure) -> str:
     if measure.name in _OF_CONFOUNDERS:
         return f"the column `{measure.name}` of `CONFOUNDERS(x, y, [candidates])`"
+    if measure.name == "rr_safe":
+        return "the column `rr_safe` of `CONFIRM(x, y)`"
     if measure.scope in _AS_A_COLUMN:
         return _AS_A_COLUMN[measure.scope].format(measure.column or measure.name)
     signatures = Function(measure.name, measure, Formulas(BUILT_IN, DUCKDB)).signatures

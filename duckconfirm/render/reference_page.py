@@ -8,16 +8,17 @@ from duckconfirm.measures import table
 from duckconfirm.measures.catalogue import BUILT_IN, FAMILIES
 from duckconfirm.measures.flags import FLAGGING, FLAGS
 from duckconfirm.measures.record import Family
+from duckconfirm.measures.variants import FOLLOW_THE_ADJUSTMENT
 from duckconfirm.render.reference import entry, readable
 
 _GUIDE = {
-    "rr": "Start here. 1 means no difference.",
-    "rr_lower": "To rank many pairs: it favours strong links that have evidence behind them.",
+    "rr_safe": "To rank many pairs, and to tell the real ones. Exactly 1 could be chance.",
+    "rr": "To say how strong one link is, with rr_lower to rr_upper. Alone, it ranks flukes first.",
     "risk_diff": "To decide whether to act: doubling a tiny risk changes little.",
     "lift": "For baskets, where neither event comes first.",
     "odds_ratio": "When cases were sampled by their outcome, which distorts rr.",
     "rr_adj": "When something else, such as age, may drive both events.",
-    "q_value": "After screening many pairs, to limit the share that are chance.",
+    "q_value": "To find more of the real pairs than rr_safe does, if a small share may be chance.",
 }
 
 _RULES = """\
@@ -45,6 +46,8 @@ def page() -> str:
             ((_link(name), BUILT_IN[name].question, when) for name, when in _GUIDE.items()),
         ),
         "Read [flags](#flags) beside any of them. None shows that x causes y.",
+        f"Under adjustment, {', '.join(map(_link, sorted(FOLLOW_THE_ADJUSTMENT)))} follow the "
+        "adjusted table, as do the measures of [strata](#adjusted-for-strata). The rest are crude.",
         f"The families: {' · '.join(_link(family.title) for family in FAMILIES)}.",
         "## Notation",
         "x is the exposure, evidence or premise, and y the outcome.",

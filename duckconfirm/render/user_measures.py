@@ -20,7 +20,8 @@ _TABLE_NAMES = (*CELLS, *(term.name for term in table.TERMS), "z", "alpha")
 # A column of a result, or one that counting hands to the formulas.
 _RESERVED = re.compile(
     r"confirm|confirm_pairs|confounders|dependence|candidate|value|item|units|lookalike|family_size"
-    r"|group_id|context_flags|clustered_rr_.*|[xy](_column|_id|_var)?|key\d+|duckconfirm_.*"
+    r"|y_is_indicator|is_known|candidate_count|level|score|context_flags"
+    r"|(adjusted|activity|clustered)_(rr_.*|q_value|e_value|expected_count|ic|ic_lower)|[xy](_column|_id|_var)?|key\d+|duckconfirm_.*"
     r"|(n11|x1|n01|x0)_(n11|x1|n01|x0)|n[01]{3}"
 )
 _serial = count(1)

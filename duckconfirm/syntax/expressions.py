@@ -17,7 +17,7 @@ _BEFORE_EXPRESSION = frozenset(
     | {"AND", "OR", "NOT", "IN", "BETWEEN", "LIKE", "ILIKE", "GLOB", "TO", "ZONE"}
     | {"CASE", "WHEN", "THEN", "ELSE", "ON", "USING", "RETURNING", "DEFAULT", "FOR", "IF"}
 )
-_AGGREGATES = ("COUNT", "COUNT_IF", "SUM", "AVG", "MIN", "MAX", "BOOL_OR", "BOOL_AND", "ANY_VALUE")
+AGGREGATES = ("COUNT", "COUNT_IF", "SUM", "AVG", "MIN", "MAX", "BOOL_OR", "BOOL_AND", "ANY_VALUE")
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,10 @@ class Identity:
     def of_column(name: str) -> "Identity":
         return Identity((f'"{folded(name)}',), ("",))
 
+    def mentions(self, part: "Identity") -> bool:
+        size = len(part.tokens)
+        return any(self.tokens[at : at + size] == part.tokens for at in range(len(self.tokens)))
+
     def matches(self, other: "Identity") -> bool:
         """`item` is `s.item`, but `a.item` is not `b.item`."""
         return self.tokens == other.tokens and all(
@@ -174,7 +178,7 @@ def is_constant(span: Span, statement: Statement) -> bool:
 
 def has_aggregate(span: Span, statement: Statement) -> bool:
     """Whether it calls a well-known aggregate, outside any window or subquery."""
-    tree = _tree(span, statement) if has_word(span, *_AGGREGATES) else None
+    tree = _tree(span, statement) if has_word(span, *AGGREGATES) else None
     if tree is None:
         return False
     nodes = tree.walk(prune=lambda node: isinstance(node, (exp.Window, exp.Query)))

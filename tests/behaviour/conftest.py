@@ -4,9 +4,7 @@ from duckconfirm import Error
 from tests.support.engines import DuckEngine, SparkEngine
 
 
-@pytest.fixture(
-    params=["sql", "kernel", pytest.param("spark", marks=pytest.mark.xdist_group("spark"))]
-)
+@pytest.fixture(params=["sql", "kernel", pytest.param("spark", marks=pytest.mark.spark)])
 def engine(request, tmp_path):
     """DuckDB counting by plain SQL, DuckDB counting by the kernel where it can, and Spark."""
     if request.param != "spark":

@@ -25,10 +25,11 @@ def browser():
 @pytest.fixture
 def report(browser, tmp_path):
     """Opens the report of a query, which must load nothing and run nothing."""
-    file, events = tmp_path / "report.html", []
+    file, events, opened = tmp_path / "report.html", [], []
 
     def report(sql):
         assert main(["query", sql, "-o", str(file)]) == 0
+        opened.append(file.as_uri())
         page.goto(file.as_uri())
         return page
 
@@ -38,7 +39,7 @@ def report(browser, tmp_path):
         page.on("console", lambda message: events.append(message.text))
         page.on("dialog", lambda dialog: (events.append(dialog.message), dialog.dismiss()))
         yield report
-    assert events == [file.as_uri()]
+    assert events == opened
 
 
 def test_it_has_the_query_a_chart_sentences_and_the_table(report):

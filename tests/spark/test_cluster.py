@@ -10,6 +10,8 @@ import pytest
 from tests.support.data import ROOT, read_records, shared
 from tests.support.engines import require_spark
 
+pytestmark = pytest.mark.spark
+
 
 def python(*arguments, **environment):
     require_spark()

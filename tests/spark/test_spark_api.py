@@ -12,7 +12,7 @@ from tests.support.closeness import close
 from tests.support.engines import spark_session
 from tests.support.logs import baskets
 
-pytestmark = pytest.mark.xdist_group("spark")
+pytestmark = pytest.mark.spark
 PAIRS = "SELECT CONFIRM(item, item, per := basket) FROM {} ORDER BY x, y"
 
 

@@ -35,6 +35,14 @@ def values_of(rows, column):
     return {row[column] for row in rows} - {None}
 
 
+def banded(count):
+    """The upper end of the count's band. Above 32, each band ends a tenth after the last."""
+    end = Fraction(min(count, 32))
+    while end < count:
+        end *= Fraction(11, 10)
+    return end
+
+
 def unit_strata(rows, x, y, per, *, adjust=(), activity=False, versus=None):
     """For each pair of values in one group, its table in each stratum."""
     units = units_of(rows, per)
@@ -47,7 +55,8 @@ def unit_strata(rows, x, y, per, *, adjust=(), activity=False, versus=None):
         strata = defaultdict(list)
         for xs, ys, stratum in held:
             if versus is None or (a in xs) != (versus in xs):
-                strata[stratum, activity and len(xs - {a, b})].append((a in xs, b in ys))
+                others = ys - {a, versus} if x == y else ys
+                strata[stratum, activity and banded(len(others))].append((a in xs, b in ys))
         found[a, b] = [table_of(stratum) for stratum in strata.values()]
     return found
 

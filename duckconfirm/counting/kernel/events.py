@@ -52,7 +52,8 @@ def count_events(
         counted = _count_whole(plan, dealt, machine)
     else:
         counted = _count_in_lists(plan, dealt, pooling, machine)
-    return _steps(plan, vocabulary, counted, _collect(counted, shortlist, machine))
+    top_rows = shortlist and TopRows(shortlist, _family_size(plan, vocabulary))
+    return _steps(plan, vocabulary, counted, _collect(counted, top_rows, machine))
 
 
 def _steps(
@@ -75,15 +76,20 @@ def _steps(
     return supplied | {"joint": Supplied(pairs, "x_id, y_id, CAST(n11 AS BIGINT) AS k")}
 
 
+def _family_size(plan: Plan, vocabulary: Vocabulary) -> float:
+    """Every x against every y of its group, where the plan lists every pair."""
+    groups = vocabulary.group_of_event
+    ys, xs = (
+        np.bincount(side, minlength=vocabulary.groups.count).astype(np.float64)
+        for side in (groups[: vocabulary.y_count], groups[vocabulary.first_x :])
+    )
+    return float(xs @ (ys - (plan.is_symmetric and not plan.window)))
+
+
 def _refuse_all_against_all(plan: Plan, vocabulary: Vocabulary, machine: Machine) -> None:
     if plan.min_count == 0:
-        groups = vocabulary.group_of_event
-        ys, xs = (
-            np.bincount(side, minlength=vocabulary.groups.count).astype(np.float64)
-            for side in (groups[: vocabulary.y_count], groups[vocabulary.first_x :])
-        )
         cause = ", since `min_count := 0` lists every event against every other"
-        machine.check_pairs(float(xs @ (ys - 1)), cause)
+        machine.check_pairs(_family_size(plan, vocabulary), cause)
 
 
 def _count_whole(plan: Plan, dealt: Dealt, machine: Machine) -> _Counted:
@@ -167,9 +173,8 @@ def _count_in_time(plan: Plan, dealt: Dealt, machine: Machine, *, ties: bool) ->
     )
 
 
-def _collect(counted: _Counted, shortlist: Shortlist | None, machine: Machine) -> pa.Table:
+def _collect(counted: _Counted, top_rows: TopRows | None, machine: Machine) -> pa.Table:
     """All the pairs, refusing as soon as they are too many to hold."""
-    top_rows = shortlist and TopRows(shortlist)
 
     def work(rows: range) -> list[pa.Table]:
         pieces = counted.pairs(rows)

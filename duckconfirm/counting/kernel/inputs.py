@@ -108,6 +108,8 @@ def can_count(plan: Plan) -> bool:
         has_exact_ticks = time.kind is Kind.TIME or is_whole or time.type == "DOUBLE"
         one_column = plan.is_symmetric and not plan.x.is_list and not plan.x.only.is_condition
         return has_exact_ticks and one_column and plan.versus is None and plan.least_count > 0
+    if plan.activity and plan.activity.left_out:
+        return False
     return not plan.stratum_names or plan.least_count > 0
 
 
@@ -162,7 +164,7 @@ def event_rows(plan: Plan) -> str:
     columns += [f"{_label(key, f'r.{key.name}')} AS {key.name}" for key in plan.keys]
     rows, with_strata = "records r", "r"
     if plan.versus is not None or any(stratum.bins for stratum in plan.strata):
-        add_units(steps, replace(plan, by_activity=False))
+        add_units(steps, replace(plan, activity=None))
         rows, with_strata = f"{rows} JOIN units u ON {same_unit(plan, 'r', 'u')}", "u"
     if plan.strata:
         stratum = _identity([as_counted(stratum) for stratum in plan.strata], with_strata)

@@ -7,47 +7,62 @@ from duckconfirm.counting.kernel.running import LANES, copy, loaded, run
 from duckconfirm.program import Program, Shortlist
 
 _ROUNDING = 1e-7  # far more than our scores and SQL's can differ by
+_MOST_TIES = 10_000  # kept, so that SQL can choose among them repeatably
 
 
 class TopRows:
     """Threads may share one."""
 
-    def __init__(self, shortlist: Shortlist) -> None:
-        self._program, self._rows = shortlist
-        self._floor = -np.inf  # enough pairs are known to score more
+    def __init__(self, shortlist: Shortlist, family_size: float) -> None:
+        self._shortlist = shortlist
+        self._scorers = [Scorer(program, family_size) for program in shortlist.scores]
+        self._floor = -np.inf  # enough pairs are known to score this much
+        self._kept = 0
 
     def among(self, pairs: dict[str, Array]) -> dict[str, Array]:
-        scores = scores_of(self._program, pairs)
-        kept = np.flatnonzero(~(scores < self._floor))  # which keeps NaN
+        rows, (first, *others) = self._shortlist.rows, self._scorers
+        scores = first.scores(pairs)
+        for scorer in others:
+            unknown = np.flatnonzero(np.isnan(scores))
+            scores[unknown] = scorer.scores({name: c.take(unknown) for name, c in pairs.items()})
+        earlier = self._floor
+        kept = np.flatnonzero(~(scores < _less_rounding(earlier)))  # which keeps NaN
         scores = scores[kept]
-        sure = scores[np.isfinite(scores)]
-        if len(sure) >= self._rows:
-            last = np.partition(sure, -self._rows)[-self._rows]
-            self._floor = max(self._floor, last - _ROUNDING * max(1, abs(last)))
-            kept = kept[~(scores < self._floor)]
-        return {name: column.take(kept) for name, column in pairs.items()}
+        floor, sure = earlier, scores[~np.isnan(scores)]
+        if len(sure) >= rows:
+            floor = max(floor, np.partition(sure, -rows)[-rows])
+            self._floor = max(self._floor, floor)
+        is_kept = ~(scores < _less_rounding(floor))
+        if not self._shortlist.keeps_ties:
+            is_kept[np.flatnonzero(scores == floor)[rows + max(0, _MOST_TIES - self._kept) :]] = (
+                False
+            )
+            self._kept += np.count_nonzero(scores[is_kept] == floor)
+        return {name: column.take(kept[is_kept]) for name, column in pairs.items()}
 
 
-def scores_of(program: Program, pairs: dict[str, Array]) -> Array:
-    code, _, registers = loaded(program)
-    inputs, scores = (
-        np.array([pairs[name] for name in program.inputs], float),
-        np.empty(len(pairs["n11"])),
-    )
-    _score(
-        code,
-        registers,
-        inputs.reshape(len(program.inputs), len(scores)),
-        program.outputs["score"],
-        scores,
-    )
-    return scores
+def _less_rounding(score: float) -> float:
+    return score if np.isinf(score) else score - _ROUNDING * max(1, abs(score))
+
+
+class Scorer:
+    def __init__(self, program: Program, family_size: float) -> None:
+        code, starts, self._registers = loaded(program)
+        self._program, self._code = program, code[starts[1] :]
+        self._registers[0] = family_size
+        _score(code[: starts[1]], self._registers, np.empty((0, 1)), 0, np.empty(1))
+
+    def scores(self, pairs: dict[str, Array]) -> Array:
+        names, scores = self._program.inputs[1:], np.empty(len(pairs["n11"]))
+        inputs = np.array([pairs[name] for name in names], float).reshape(len(names), len(scores))
+        _score(self._code, self._registers.copy(), inputs, self._program.outputs["score"], scores)
+        return scores
 
 
 @looping
 def _score(code: Array, registers: Array, inputs: Array, output: int, scores: Array) -> None:
     for start in range(0, len(scores), LANES):
         for column in range(len(inputs)):
-            copy(inputs[column, start:], registers[column])
+            copy(inputs[column, start:], registers[column + 1])
         run(code, registers)
         copy(registers[output], scores[start:])

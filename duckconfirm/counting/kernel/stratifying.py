@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from duckconfirm.counting.activity import band
 from duckconfirm.counting.kernel.dictionary import Numbered
 from duckconfirm.counting.kernel.labels import Vocabulary
 from duckconfirm.counting.kernel.listing import Lists
@@ -11,7 +12,7 @@ from duckconfirm.counting.kernel.machine import Array, Machine, compiled, loopin
 from duckconfirm.counting.kernel.running import LANES, copy, loaded, run
 from duckconfirm.counting.kernel.tables import is_set
 from duckconfirm.counting.plan import Plan
-from duckconfirm.counting.strata import CELL_NAMES, IN_REFERENCE_ARM, OWN_EVENTS
+from duckconfirm.counting.strata import ARMS, has_one_less
 from duckconfirm.errors import Error
 from duckconfirm.program import Op, Program
 
@@ -25,7 +26,7 @@ class Strata:
     totals: Array  # by group and slice
     margins: Array  # by event and slice
     group_of_event: Array
-    sources: Array  # for each cell and stratum, the slice that it comes from, or -1
+    targets: Array  # the stratum of each slice's units with x, then of those without; or -1
 
     @property
     def slices(self) -> int:
@@ -35,10 +36,13 @@ class Strata:
     def of(plan: Plan, vocabulary: Vocabulary, lists: Lists, machine: Machine) -> "Strata":
         """Also writes each unit's slice before its list."""
         span = 1 + max(int(units.size.max(initial=0)) for units in lists.units)
+        # Counts in the same bands, with and without x, can share a slice.
+        first_alike: dict[tuple[int, int], int] = {}
+        alike = np.array([first_alike.setdefault((band(k), band(k - 1)), k) for k in range(span)])
         codes = [
             vocabulary.stratum_of_entry[units.entry].astype(np.int64) * span
-            + units.size * plan.by_activity
-            for units in lists.units
+            + alike[_activity(plan, vocabulary, lists, part)]
+            for part, units in enumerate(lists.units)
         ]
         slices = np.unique(np.concatenate([np.unique(part) for part in codes]))
         events, groups = vocabulary.event_count, vocabulary.groups.count
@@ -63,7 +67,7 @@ class Strata:
                 margins,
             )
         return Strata(
-            totals, margins, vocabulary.group_of_event, _sources(plan, vocabulary, slices, span)
+            totals, margins, vocabulary.group_of_event, _targets(plan, vocabulary, slices, span)
         )
 
     def pooled(self, x: Array, y: Array, split: Array, pooling: Program) -> dict[str, Array]:
@@ -71,40 +75,50 @@ class Strata:
         found = np.empty((len(pooling.outputs), len(x)))
         _pool(
             (x, y, split),
-            (self.margins, self.totals, self.group_of_event, self.sources),
+            (self.margins, self.totals, self.group_of_event, self.targets),
             loaded(pooling),
             np.array(list(pooling.outputs.values())),
-            np.empty((self.slices, 4, LANES)),
+            np.empty((max(1, self.targets.max() + 1), 4, LANES)),
             found,
         )
         return dict(zip(pooling.outputs, found, strict=True))
 
 
-def _sources(plan: Plan, vocabulary: Vocabulary, slices: Array, span: int) -> Array:
+def _activity(plan: Plan, vocabulary: Vocabulary, lists: Lists, part: int) -> Array:
+    """Each unit's number of events in the column that activity counts."""
+    units = lists.units[part]
+    if plan.activity is None or plan.is_symmetric:
+        return units.size * (plan.activity is not None)
+    ys = _count_below(lists.items_of(part), units.start, vocabulary.y_count)
+    return ys if plan.activity.side.name == "y" else units.size - ys
+
+
+def _targets(plan: Plan, vocabulary: Vocabulary, slices: Array, span: int) -> Array:
     context, activity = np.divmod(slices, span)
     labels = vocabulary.strata.values
     stratum = np.zeros(len(slices), np.int64)
     if "stratum" in labels:
-        stratum = Numbered.of({"stratum": labels["stratum"]}, vocabulary.strata.count).codes[
+        stratum += Numbered.of({"stratum": labels["stratum"]}, vocabulary.strata.count).codes[
             context
         ]
-    targets = np.stack(
-        [
-            stratum.astype(np.int64) * (span + 2)
-            + activity
-            + 2
-            - OWN_EVENTS[cell] * plan.by_activity
-            for cell in CELL_NAMES
-        ]
+    bands = np.array([band(count) for count in range(-1, span)]) + 1
+    codes = np.stack(
+        [stratum * (span + 1) + bands[activity + 1 - has_one_less(plan, has_x)] for has_x in ARMS]
     )
-    strata = np.unique(targets)
-    sources = np.full((len(CELL_NAMES), len(strata)), -1)
-    for position, cell in enumerate(CELL_NAMES):
-        own = np.arange(len(slices))
-        if plan.versus is not None:
-            own = own[is_set(labels["is_reference"])[context] == IN_REFERENCE_ARM[cell]]
-        sources[position, np.searchsorted(strata, targets[position, own])] = own
-    return sources
+    targets = np.unique(codes, return_inverse=True)[1].reshape(codes.shape)
+    if plan.versus is not None:
+        is_reference = is_set(labels["is_reference"])[context]
+        targets[0, is_reference] = targets[1, ~is_reference] = -1
+    return targets
+
+
+@compiled
+def _count_below(items: Array, starts: Array, limit: int) -> Array:
+    counts = np.zeros(len(starts), np.int32)
+    for unit in range(len(starts)):
+        while items[starts[unit] + counts[unit]] < limit:
+            counts[unit] += 1
+    return counts
 
 
 @compiled
@@ -133,27 +147,30 @@ def _pool(
     tables: Array,
     found: Array,
 ) -> None:
-    (xs, ys, split), (margins, totals, group_of_event, sources) = pairs, strata
+    (xs, ys, split), (margins, totals, group_of_event, targets) = pairs, strata
     code, pass_starts, registers = program
     for start in range(0, len(xs), LANES):
+        tables[:] = 0
         for lane in range(min(LANES, len(xs) - start)):
             x, y = xs[start + lane], ys[start + lane]
             both, of_x, of_y = split[start + lane], margins[x], margins[y]
             everyone = totals[group_of_event[x]]
-            for at in range(len(tables)):
+            for at in range(targets.shape[1]):
                 n11, x1, y1 = float(both[at]), float(of_x[at]), float(of_y[at])
-                tables[at, 0, lane], tables[at, 1, lane] = n11, x1 - n11
-                tables[at, 2, lane], tables[at, 3, lane] = y1 - n11, everyone[at] - x1 - y1 + n11
+                with_x, without_x = targets[0, at], targets[1, at]
+                if with_x >= 0:
+                    tables[np.uint64(with_x), 0, lane] += n11
+                    tables[np.uint64(with_x), 1, lane] += x1 - n11
+                if without_x >= 0:
+                    tables[np.uint64(without_x), 2, lane] += y1 - n11
+                    tables[np.uint64(without_x), 3, lane] += everyone[at] - x1 - y1 + n11
         for step in range(len(code)):
             if code[step, 0] == Op.ACCUMULATE:
                 registers[code[step, 1]] = 0
         for number in range(len(pass_starts) - 1):
-            for stratum in range(sources.shape[1]):
+            for stratum in range(len(tables)):
                 for cell in range(4):
-                    if sources[cell, stratum] < 0:
-                        registers[cell] = 0
-                    else:
-                        copy(tables[sources[cell, stratum], cell], registers[cell])
+                    copy(tables[stratum, cell], registers[cell])
                 run(code[pass_starts[number] : pass_starts[number + 1]], registers)
         for output in range(len(outputs)):
             copy(registers[outputs[output]], found[output, start:])

@@ -17,12 +17,25 @@ from duckconfirm.errors import Error
 _OLDEST_STORAGE = "v1.4.0"
 # How DuckDB says that a file is held: by another process, by this one, and on Windows.
 _IN_USE = ("Could not set lock", "already attached", "used by another process")
+# Version 0.1.0 left both x and y out of a unit's activity, which biases every ratio downward.
+_OUTDATED_VIEWS = """
+    SELECT if(schema_name = 'main', name, schema_name || '.' || name)
+    FROM (
+      SELECT database_name, schema_name, view_name AS name, sql FROM duckdb_views()
+      UNION
+      SELECT database_name, schema_name, function_name, macro_definition FROM duckdb_functions()
+    )
+    WHERE database_name = current_database()
+      AND contains(sql, 'duckconfirm_source') AND contains(sql, '(activity - 2) AS activity')
+    ORDER BY ALL
+"""
 
 
 @dataclass(frozen=True)
 class Installation:
     stored: list[str]
     skipped: list[str]  # because the user has a macro of that name
+    outdated_views: list[str]  # to be created again
 
 
 def install(path: str | os.PathLike[str]) -> Installation:
@@ -57,7 +70,9 @@ def _replace_macros(con: duckdb.DuckDBPyConnection) -> Installation:
     stored = [name for name in names if name not in users]
     con.execute("".join(macro_named(name).statements(temporary=False) for name in stored))
     return Installation(
-        sorted({n for n, _ in stored}), sorted({n for n, _ in users.intersection(names)})
+        sorted({n for n, _ in stored}),
+        sorted({n for n, _ in users.intersection(names)}),
+        [name for (name,) in con.sql(_OUTDATED_VIEWS).fetchall()],
     )
 
 

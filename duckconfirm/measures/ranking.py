@@ -1,0 +1,26 @@
+"""An ORDER BY as one number, so that the kernel can drop the pairs that will not come first."""
+
+from duckconfirm.measures.record import Term
+from duckconfirm.measures.screening import PLAINLY_CHANCE
+
+_SIGNS = {"DESC": "", "ASC": "-"}
+
+
+def by_measure(name: str, direction: str) -> list[Term]:
+    return [Term("score", f"{_SIGNS[direction]}{name}")]
+
+
+def by_rr_safe(name: str, direction: str | None, then: tuple[str, str] | None) -> list[Term]:
+    """Scores to try in turn. Each is NULL where it cannot tell.
+
+    No direction stands for the distance from 1. Most rows tie at 1, so those are scored by
+    `then`, the next measure and its direction, squeezed between the scores of all the others.
+    """
+    tie = f"{_SIGNS[then[1]]}{then[0]} / (1 + abs({then[0]}))" if then else "0"
+    above, below = (("", ""), ("", "-"), ("-", ""))[(None, "DESC", "ASC").index(direction)]
+    score = (
+        f"CASE WHEN {name} > 1 THEN {above}(1 + {name}) "
+        f"WHEN {name} < 1 THEN {below}(1 + 1 / {name}) ELSE {tie} END"
+    )
+    shortcut = [Term("score", f"CASE WHEN {PLAINLY_CHANCE} THEN {tie} END")]
+    return [*shortcut * (name == "rr_safe"), Term("score", score)]
