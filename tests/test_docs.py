@@ -12,7 +12,7 @@ from duckconfirm.cli import main
 from tests.support.data import ROOT
 from tests.support.engines import spark_session
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
 COMMAND = re.compile(r'^duckconfirm (?:"[^"]*"|[^\n"])*', re.MULTILINE)
 

@@ -98,6 +98,19 @@ def adjusted() -> Job:
     )
 
 
+def default_order() -> Job:
+    ranked = Question(LONG.path).confirm()
+    bare = f"SELECT CONFIRM(event, event, per := unit) FROM '{LONG.path}' LIMIT 100"
+    return Job(
+        "All pairs in the default order",
+        {"by rr_lower, min_count 5": ours(ranked)},
+        others={
+            "a bare LIMIT, min_count 5": ours(ranked.replace("ORDER BY rr_lower DESC", "")),
+            "a bare LIMIT, no min_count": ours(bare),
+        },
+    )
+
+
 def in_time_order(log: Log, *, with_view: bool) -> Job:
     path = log.path
     confirm = f"""
@@ -145,6 +158,7 @@ JOBS: dict[str, Callable[[], Job]] = {
     "scaling": scaling,
     "memory": within_memory,
     "adjusted": adjusted,
+    "default-order": default_order,
     "time": partial(in_time_order, EXTRAS, with_view=False),
     "view-time": partial(
         in_time_order, Log(rows=1_000_000, units=100_000, has_extras=True), with_view=True

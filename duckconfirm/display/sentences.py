@@ -9,6 +9,7 @@ from duckconfirm.errors import Error
 from duckconfirm.measures.flags import DIRECTION_CHANGED, FLAGS
 
 _MEANINGS = {flag.name: flag.meaning for flag in FLAGS}
+_ALLOWING = "Allowing for the number of pairs tested"
 _VERDICTS = {
     "masks": "The crude ratio hides an association, which shows within the values of {}.",
     "inseparable": "No clear association is left, but {} does not clearly predict the outcome. "
@@ -58,12 +59,10 @@ def sentence(row: Finding, is_adjusted: bool, level: float | None = None) -> str
         if is_adjusted:
             parts.append(f"Adjusted, it is {stated(row.adjusted)}.")
         if row.rr_safe == 1:
-            parts.append("Among all the pairs screened, this could be chance.")
+            parts.append(f"{_ALLOWING}, this could be chance.")
         elif row.rr_safe is not None:
             bound = "at least" if row.rr_safe > 1 else "at most"
-            parts.append(
-                f"Allowing for all the pairs screened, it is {bound} {number(row.rr_safe)}."
-            )
+            parts.append(f"{_ALLOWING}, it is {bound} {number(row.rr_safe)}.")
     flags = (row.flags or "").split(",")
     parts += [f"Note ({flag}): {_MEANINGS[flag]}." for flag in flags if flag in _MEANINGS]
     if DIRECTION_CHANGED.name in flags and row.adjusted.excludes_one:

@@ -15,8 +15,9 @@ from duckconfirm.render.functions import Function
 
 def needs_python(measure: Measure) -> Error:
     return Error(
-        f"{measure.name} needs Python, so it cannot go into a view or other plain SQL. "
-        "Use a closed-form measure such as chi2, or store the rows with CREATE TABLE AS."
+        f"{measure.name}, and any measure built on it, needs Python, so it cannot go into a view "
+        "or other plain SQL. Use a closed-form measure such as rr_safe or chi2, or store the rows "
+        "with CREATE TABLE AS."
     )
 
 

@@ -12,7 +12,7 @@ from tests.support.logs import baskets, rows_of_table
 
 COLUMNS = (
     "x y n11 n10 n01 n00 confidence baseline_risk rr rr_lower rr_upper lift conviction kemeny_f "
-    "flags"
+    "flags rr_safe"
 )
 
 

@@ -22,6 +22,8 @@ SCENARIOS = {
     "remains": [(64, 16, 4, 16), (8, 12, 8, 72)],
     "reverses": [(560, 240, 180, 20), (20, 180, 240, 560)],
     "no_association": [(5, 5, 5, 5), (6, 4, 5, 5)],
+    "masks": [(90, 10, 400, 200), (300, 300, 10, 90)],
+    "inseparable": [(60, 40, 2, 1), (1, 2, 30, 70)],
     "not_estimable": [(40, 10, 0, 0), (0, 0, 10, 40)],
 }
 
@@ -58,6 +60,36 @@ def test_age_may_explain_why_quitters_died_more_often(engine):
         "ORDER BY explained DESC"
     )
     assert (first["candidate"], first["verdict"], len(rest)) == ("age", "may_explain", 3)
+
+
+def test_age_masks_the_harm_of_heavy_smoking(engine):
+    engine.load("nhefs", pyarrow.csv.read_csv(EXAMPLE_DATA / "nhefs.csv"))
+    first, second = engine.rows(
+        "SELECT CONFOUNDERS(smokeintensity >= 30, death, [race, age]) FROM nhefs"
+    )
+    assert (first["candidate"], first["verdict"]) == ("age", "masks")
+    assert (first["rr_adj"], first["rr_adj_lower"]) == approx((1.28, 1.05), abs=0.03)
+    assert second["verdict"] == "no_association"
+
+
+def test_what_remains_only_among_unknown_values_does_not_remain(engine):
+    strata = {True: (40, 40, 10, 10), False: (2, 18, 8, 72)}
+    known = [row for c, table in strata.items() for row in rows_of_table(*table, c=c)]
+    engine.load("t", known * 7 + [row | {"c": None} for row in known] * 3)
+    (row,) = engine.rows("SELECT CONFOUNDERS(x, y, [c]) FROM t")
+    assert row["rr_adj_lower"] > 1
+    assert row["verdict"] == "may_explain"
+
+
+def test_a_value_that_a_handful_hold_is_not_named(engine):
+    strata = {"high": (40, 40, 10, 10), "low": (2, 18, 8, 72), "odd": (3, 0, 0, 0)}
+    rows = [row for c, table in strata.items() for row in rows_of_table(*table, c=c)]
+    engine.load("t", [row | {"id": f"r{number // 2}"} for number, row in enumerate(rows)])
+    found = {
+        row["candidate"]: row for row in engine.rows("SELECT CONFOUNDERS(x, y, [c, id]) FROM t")
+    }
+    assert found["c"]["value"] in ("high", "low")
+    assert (found["id"]["value"], found["id"]["confounder_boost"]) == (None, None)
 
 
 def test_each_candidate_is_pooled_over_all_its_values(engine):

@@ -40,7 +40,7 @@ def test_level_and_alpha(engine):
         relative_risk(16, 128, 24, 256).confidence_interval(0.99).low
     )
     assert row["confirm_c1"] == approx(0.3 * row["confirm_z"])
-    assert list(row)[-4:] == ["rr_wald_lower", "confirm_c1", "confirm_z", "leverage"]
+    assert list(row)[-5:-1] == ["rr_wald_lower", "confirm_c1", "confirm_z", "leverage"]
 
 
 def test_bins_are_cut_once_after_where_across_groups(engine):
@@ -107,15 +107,16 @@ def test_q_values_count_the_pairs_that_are_hidden(engine, y):
         f"SELECT region, CONFIRM(item, {y}, per := unit, min_count := 2, measures := ['q_value']) "
         "FROM t GROUP BY region HAVING x <> 'b'"
     )
-    expected = {}
-    for (region,), own in brute.grouped(log, ["region"]).items():
-        pairs = brute.unit_strata(own, "item", "item", ["unit"])
-        tables = {(a, b): brute.total(s) for (a, b), s in pairs.items() if y == "item" or b == "a"}
-        ps = [fisher_exact([t[:2], t[2:]]).pvalue if t[0] >= 2 else 1.0 for t in tables.values()]
-        for ((a, b), table), q in zip(tables.items(), false_discovery_control(ps), strict=True):
-            if table[0] >= 2 and a != "b":
-                expected[region, a, b if y == "item" else y] = q
-    assert min(expected.values()) < 0.01
+    tables = {
+        (region, a, b if y == "item" else y): brute.total(strata)
+        for (region,), own in brute.grouped(log, ["region"]).items()
+        for (a, b), strata in brute.unit_strata(own, "item", "item", ["unit"]).items()
+        if y == "item" or b == "a"
+    }
+    ps = [fisher_exact([t[:2], t[2:]]).pvalue if t[0] >= 2 else 1.0 for t in tables.values()]
+    q_values = dict(zip(tables, false_discovery_control(ps), strict=True))
+    expected = {pair: q for pair, q in q_values.items() if tables[pair][0] >= 2 and pair[1] != "b"}
+    assert min(expected.values()) < 0.05
     assert {(r["region"], r["x"], r["y"]): r["q_value"] for r in rows} == approx(expected, rel=1e-9)
 
 
@@ -129,7 +130,7 @@ def test_q_values_count_the_pairs_that_are_hidden(engine, y):
         ("item, item, per := unit, versus := 'zebra'", "zebra of `versus` never occurs"),
         ("flag, item, versus := true", "several values"),
         ("item, item, per := unit, adjust := [code]", "code varies within a unit"),
-        ("item, code, per := unit, adjust_activity := true", "from one column"),
+        ("[item, code], item, per := unit, adjust_activity := true", "one column of events"),
         ("item, flag, measures := ['cmh_p']", "needs strata"),
         ("item, flag, measures := ['gk_tau']", "cannot give gk_tau"),
         ("item, flag, measures := ['fischer_p']", "Did you mean fisher_p"),

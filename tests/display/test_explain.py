@@ -1,9 +1,11 @@
+import pyarrow as pa
 import pytest
 
 import duckconfirm
 from duckconfirm import explain
 from duckconfirm.measures.flags import FLAGS
 from tests.support.data import EXAMPLE_DATA
+from tests.support.logs import rows_of_table
 
 NHEFS = f"'{EXAMPLE_DATA / 'nhefs.csv'}'"
 SMOKING = f"SELECT CONFIRM(qsmk = 1, death = 1) FROM {NHEFS}"
@@ -21,7 +23,8 @@ def of_counts(con, *counts):
 def test_a_row_gives_both_risks_the_ratio_and_its_interval(con, convert):
     assert explain(getattr(con.sql(SMOKING), convert)()) == [
         'With "qsmk = 1", "death = 1" occurs in 23.8% of cases (102 of 428), against 18.0% of the '
-        "comparison group (216 of 1,201): the risk ratio is 1.33 (interval 1.07 to 1.63)."
+        "comparison group (216 of 1,201): the risk ratio is 1.33 (interval 1.07 to 1.63). "
+        "Allowing for the number of pairs tested, it is at least 1.07."
     ]
 
 
@@ -62,7 +65,19 @@ def test_groups_and_columns_are_named_but_a_users_measure_is_not(con):
 
 def test_an_adjusted_ratio_follows_the_crude_one(con):
     sql = f"SELECT CONFIRM(qsmk = 1, death = 1, adjust := [age]) FROM {NHEFS}"
-    assert "Adjusted, it is 0.991 (interval 0.828 to 1.19)." in explain(con.sql(sql))[0]
+    assert "Adjusted, it is 0.955 (interval 0.790 to 1.15)." in explain(con.sql(sql))[0]
+
+
+@pytest.mark.parametrize(("scale", "is_named"), [(1, False), (30, True)])
+def test_simpsons_paradox_is_named_only_when_the_adjusted_ratio_is_clear(con, scale, is_named):
+    strata = {"small stones": (81, 6, 234, 36), "large stones": (192, 71, 55, 25)}
+    rows = [row for c, table in strata.items() for row in rows_of_table(*table, c=c)]
+    con.register("stones", pa.Table.from_pylist(rows))
+    (sentence,) = explain(
+        con.sql(f"SELECT CONFIRM(x, y, adjust := [c], weight := {scale}) FROM stones")
+    )
+    assert "direction_changed" in sentence
+    assert ("That is Simpson's paradox." in sentence) == is_named
 
 
 def test_verdicts_of_confounders(con):

@@ -5,10 +5,12 @@ from itertools import product
 import numpy as np
 import pytest
 
-from duckconfirm.counting.kernel.shortlisting import TopRows, scores_of
+import duckconfirm
+from duckconfirm.counting.kernel.shortlisting import Scorer, TopRows
 from duckconfirm.dialects import DUCKDB
 from duckconfirm.measures.catalogue import BUILT_IN
-from duckconfirm.measures.record import CELLS, Measure, Scope
+from duckconfirm.measures.ranking import by_rr_safe
+from duckconfirm.measures.record import CELLS, Measure, Scope, Term
 from duckconfirm.render.formulas import Formulas
 from duckconfirm.render.programs import score_program
 from tests.support.closeness import close
@@ -18,7 +20,7 @@ PROGRAMS = {
     for name, measure in BUILT_IN.definitions.items()
     if isinstance(measure, Measure)
     and measure.scope is Scope.PAIR
-    and (program := score_program(Formulas(BUILT_IN, DUCKDB), name, CELLS))
+    and (program := score_program(Formulas(BUILT_IN, DUCKDB), Term("score", name), CELLS))
 }
 TABLES = [*product((0, 1, 2, 6, 1000, 2_000_000_000), repeat=4), (10**9, 10**9 + 1) * 2]
 
@@ -32,7 +34,7 @@ def test_the_usual_rankings_have_programs():
 def test_a_score_is_what_sql_gives_or_else_unknown(con, name):
     cells = dict(zip(CELLS, np.array(TABLES).T.copy(), strict=True))
     in_sql = con.sql(f"SELECT {name}(n11, n10, n01, n00) FROM cells").fetchall()
-    scores = scores_of(PROGRAMS[name], cells)
+    scores = Scorer(PROGRAMS[name], 1).scores(cells)
     known = np.flatnonzero(~np.isnan(scores))
     assert len(known) > len(TABLES) / 4
     assert scores[known] == pytest.approx([in_sql[row][0] for row in known], rel=1e-8, abs=1e-8)
@@ -55,6 +57,10 @@ def dropped(monkeypatch):
     ("call", "rest", "drops"),
     [
         ("event, event", "ORDER BY rr_lower DESC", True),
+        ("event, event", "ORDER BY rr_safe DESC, ic_lower DESC", True),
+        ("event, event", "ORDER BY rr_safe ASC, n11 DESC", True),
+        ("event, event, adjust_activity := true", "ORDER BY rr_safe DESC, n11 DESC", True),
+        ("event, event, time := time, within := 9", "ORDER BY rr_safe DESC, n11 DESC", True),
         ("event, event", "ORDER BY rr DESC NULLS FIRST", True),
         ("event, event", "ORDER BY conviction ASC", True),
         ("event, event", "ORDER BY n11 ASC", True),
@@ -87,3 +93,28 @@ def test_the_top_rows_are_the_first_of_all_the_rows(con, dropped, call, rest, dr
     con.counting = "sql"
     assert top == close(con.sql(query).fetchall()[:25])
     assert (sum(dropped) > 0) == drops
+
+
+def test_the_quick_test_of_chance_never_hides_a_real_pair():
+    counts = [0, 1, 2, 3, 5, 8, 13, 21, 40, 100, 1000, 100_000]
+    for level in (0.2, 0.95, 1 - 1e-12):
+        formulas = Formulas(BUILT_IN, DUCKDB, level)
+        quick, whole = (
+            score_program(formulas, s, CELLS) for s in by_rr_safe("rr_safe", None, None)
+        )
+        cells = dict(zip(CELLS, np.array([*product(counts, repeat=4)]).T, strict=True))
+        is_chance = Scorer(quick, 1).scores(cells) == 0
+        scores = Scorer(whole, 1).scores(cells)
+        assert is_chance.any()
+        assert scores.max() > 2
+        assert not scores[is_chance].any()
+
+
+@pytest.mark.parametrize("order", ["", "ORDER BY rr DESC", "ORDER BY rr_safe DESC"])
+def test_millions_of_ties_do_not_fill_the_memory(order):
+    con = duckconfirm.connect(config={"memory_limit": "100MB"})
+    con.counting = "kernel"
+    rows = con.sql(
+        f"SELECT CONFIRM(i, i, per := i // 100) FROM range(30000) AS t(i) {order} LIMIT 10"
+    ).fetchall()
+    assert [row[2:6] for row in rows] == [(1, 0, 0, 299)] * 10

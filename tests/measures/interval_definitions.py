@@ -58,10 +58,35 @@ def wald(estimate, standard_error):
     return interval
 
 
+def paulson_odds(hits, misses, z):
+    """The lower limit of the odds at which Paulson's normal deviate of the F ratio equals z."""
+    s, r = 1 / mp.mpf(9 * hits), 1 / mp.mpf(9 * (misses + 1))
+    a, b, c = (1 - r) ** 2 - z**2 * r, (1 - s) * (1 - r), (1 - s) ** 2 - z**2 * s
+    return (c / (b + mp.sqrt(b * b - a * c))) ** 3 * hits / (misses + 1) if c > 0 else mp.mpf(0)
+
+
+def odds_ratio_limits(P, level):
+    """Woolf's, or with an empty cell MOVER's for a ratio whose denominator is 0."""
+
+    def floor(a, b, c, d):
+        first, second = (paulson_odds(*arm, normal_quantile(level)) for arm in ((a, b), (d, c)))
+        if not b + c:
+            return first * second
+        odds, low, other = (mp.mpf(a) / b, first, second) if b else (mp.mpf(d) / c, second, first)
+        return other * mp.sqrt(odds**2 - (odds - low) ** 2)
+
+    a, b, c, d = map(P.count, ("xy", "xY", "Xy", "XY"))
+    if a * b * c * d or not a * d + b * c:
+        return wald(odds_ratio, se_log_or)(P, level)
+    if a * d:
+        return floor(a, b, c, d), inf
+    return 0, 1 / floor(b, a, d, c) if floor(b, a, d, c) else inf
+
+
 INTERVALS = {
     "rr": cache(mover),
     "rr_wald": cache(wald(rr, se_log_rr)),
-    "odds_ratio": cache(wald(odds_ratio, se_log_or)),
+    "odds_ratio": cache(odds_ratio_limits),
     "risk_diff": cache(newcombe),
     "confidence": lambda P, level: wilson(P.count("xy"), P.count("x"), level),
 }

@@ -5,6 +5,7 @@ from itertools import product
 from math import isqrt
 
 import pytest
+from scipy.stats.contingency import odds_ratio
 
 from tests.measures.definitions import expected_values
 from tests.measures.hypergeometric_definitions import EXACT_TESTS, HugeTable
@@ -100,3 +101,11 @@ def test_the_search_ends_on_counts_too_large_for_a_double():
 def test_a_batch_with_nothing_to_compute():
     calls = ", ".join(f"{name}(n, n, n, n)" for name in EXACT_TESTS)
     assert row(f"SELECT {calls} FROM (VALUES (NULL::INT)) t(n)") == (None,) * 4
+
+
+def test_an_empty_cell_leaves_the_odds_ratio_a_limit_near_the_exact_one(con):
+    ((lower, upper),) = con.sql(
+        "SELECT odds_ratio_lower(20, 80, 0, 100), odds_ratio_upper(0, 100, 20, 80)"
+    ).fetchall()
+    exact = odds_ratio([[20, 80], [0, 100]]).confidence_interval().low
+    assert (lower, 1 / upper) == pytest.approx((exact, exact), rel=0.1)

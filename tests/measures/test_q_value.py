@@ -19,18 +19,17 @@ ROWS = [
 customers = pa.Table.from_pylist(ROWS)
 
 
-def expected(shop, min_count):
-    rows = [row for row in ROWS if row["shop"] == shop]
+def expected(min_count):
     shown, p_values = set(), {}
-    for plan in sorted({row["plan"] for row in rows}):
-        cells = Counter((row["plan"] == plan, row["left"]) for row in rows)
+    for shop, plan in sorted({(row["shop"], row["plan"]) for row in ROWS}):
+        cells = Counter((row["plan"] == plan, row["left"]) for row in ROWS if row["shop"] == shop)
         table = [[cells[x, y] for y in (True, False)] for x in (True, False)]
-        p_values[plan] = 1
+        p_values[shop, plan] = 1
         if table[0][0] >= min_count:
-            shown.add(plan)
-            p_values[plan] = fisher_exact(table).pvalue
+            shown.add((shop, plan))
+            p_values[shop, plan] = fisher_exact(table).pvalue
     q_values = zip(p_values, false_discovery_control(list(p_values.values())), strict=True)
-    return {(shop, plan): q for plan, q in q_values if plan in shown}
+    return {pair: q for pair, q in q_values if pair in shown}
 
 
 @pytest.mark.parametrize("min_count", [0, 3])
@@ -40,5 +39,5 @@ def test_hidden_pairs_stay_in_the_family(min_count):
         FROM (SELECT shop, CONFIRM(plan, "left", min_count := {min_count}, measures := ['q_value'])
               FROM customers GROUP BY shop HAVING x <> 2)"""
     got = {(shop, plan): q for shop, plan, q in connection().sql(query).fetchall()}
-    everything = expected("north", min_count) | expected("south", min_count)
+    everything = expected(min_count)
     assert got == pytest.approx({key: q for key, q in everything.items() if key[1] != 2})

@@ -62,10 +62,64 @@ def test_basket_size_explains_most_common_rules(rows):
         "SELECT CONFIRM(item, item, per := basket_id, min_count := 99, adjust_activity := true) "
         f"FROM '{shared('data/groceries.csv')}'"
     )
-    assert (len(rules), sum(rule["rr_adj_lower"] > 1 for rule in rules)) == (426, 136)
+    above, below = (
+        sum(r["rr_adj_lower"] > 1 for r in rules),
+        sum(r["rr_adj_upper"] < 1 for r in rules),
+    )
+    assert (len(rules), above, below) == (426, 137, 52)
     row = by_pair(rules)["yogurt", "whole milk"]
     found = [row[name] for name in ("rr", "rr_adj", "rr_adj_lower", "rr_adj_upper")]
-    assert found == approx([1.732299, 1.195125, 1.109179, 1.287732], abs=5e-7)
+    # The reference limits take z as 1.96, which shows in their last digit.
+    assert found == approx([1.732299, 1.146248, 1.066664, 1.231770], abs=3e-6)
+    assert by_pair(rules)["canned beer", "soda"]["rr_adj"] == approx(1.550763, abs=5e-7)
+
+
+@pytest.mark.parametrize(
+    ("call", "file", "sides", "first"),
+    [
+        (
+            "item, item, per := basket_id, min_count := 0",
+            "groceries",
+            (688, 18),
+            ("hamburger meat", "Instant food products", 5.492),
+        ),
+        (
+            "product, event, per := report_id",
+            "caers",
+            (28, 0),
+            ("REUMOFAN PLUS", "WEIGHT INCREASED", 9.722),
+        ),
+    ],
+)
+def test_the_pairs_that_are_real(rows, call, file, sides, first):
+    found = rows(f"SELECT CONFIRM({call}) FROM '{shared(f'data/{file}.csv')}' HAVING rr_safe <> 1")
+    assert (sum(r["rr_safe"] > 1 for r in found), sum(r["rr_safe"] < 1 for r in found)) == sides
+    best = max(found, key=lambda row: row["rr_safe"])
+    assert (best["x"], best["y"], round(best["rr_safe"], 3)) == first
+
+
+def test_the_first_rows_of_groceries_are_no_flukes(rows):
+    found = rows(
+        "SELECT CONFIRM(item, item, per := basket_id) "
+        f"FROM '{shared('data/groceries.csv')}' LIMIT 20"
+    )
+    assert {frozenset((row["x"], row["y"])) for row in found[:4]} == {
+        frozenset(("hamburger meat", "Instant food products")),
+        frozenset(("sugar", "flour")),
+    }
+    assert min(row["n11"] for row in found) > 10
+
+
+def test_adjusted_screening_passes_no_pair_of_caers_seen_once(rows):
+    found = rows(
+        "SELECT CONFIRM(product, event, per := report_id, adjust := [sex], "
+        f"measures := ['cmh_p', 'stratified_p', 'q_value']) FROM '{shared('data/caers.csv')}'"
+    )
+    pairs = len({row["x"] for row in found}) * len({row["y"] for row in found})
+    once = [row for row in found if row["n11"] == 1 and row["cmh_p"] is not None]
+    assert sum(row["cmh_p"] < 0.05 / len(found) for row in once) == 10_840
+    assert sum((row["stratified_p"] or 1) < 0.05 / pairs for row in found) == 17
+    assert all(row["rr_safe"] == 1 and row["q_value"] > 0.05 for row in once)
 
 
 def test_admissions_change_direction_by_department(rows):
@@ -83,7 +137,7 @@ def pooled(rows, inputs):
     found = rows(
         "SELECT \"case\", CONFIRM(cell[2] = '1', cell[3] = '1', weight := k, adjust := [stratum], "
         "measures := ['odds_ratio_adj', 'odds_ratio_adj_lower', 'odds_ratio_adj_upper', 'cmh_p', "
-        "'homogeneity_p']) "
+        "'homogeneity_p', 'risk_diff_adj', 'risk_diff_adj_lower', 'risk_diff_adj_upper']) "
         f"FROM (UNPIVOT '{shared(inputs)}' ON n11, n10, n01, n00 INTO NAME cell VALUE k) "
         "GROUP BY ALL"
     )
@@ -92,13 +146,20 @@ def pooled(rows, inputs):
 
 def test_pooled_estimates_match_epir(rows):
     ours, compared = pooled(rows, "reference/stratified_inputs.csv"), 0
-    names = {"RR.mh.wald": "rr_adj", "OR.mh.wald": "odds_ratio_adj"}
+    names = {
+        "RR.mh.wald": "rr_adj",
+        "OR.mh.wald": "odds_ratio_adj",
+        "ARisk.mh.sato": "risk_diff_adj",
+    }
     for theirs in read_records(shared("reference/r_stratified.csv")):
         if name := names.get(theirs["stat"]):
             found = [ours[theirs["case"]][name + end] for end in ("", "_lower", "_upper")]
-            assert found == approx([float(theirs[end]) for end in ("est", "lo", "hi")], rel=1e-8)
+            scale = 100 if name == "risk_diff_adj" else 1  # epiR gives it per 100
+            assert found == approx(
+                [float(theirs[end]) / scale for end in ("est", "lo", "hi")], rel=1e-8
+            )
             compared += 1
-    assert compared == 8
+    assert compared == 12
 
 
 def test_pooled_estimates_and_tests_match_statsmodels(rows):

@@ -143,3 +143,27 @@ def mover_limits(n11, n10, n01, n00):
 
     arms = wilson(n11, n11 + n10), wilson(n01, n01 + n00)
     return lower(*arms), 1 / lower(*reversed(arms))
+
+
+def safe_ratio(table, pairs, level=0.95):
+    """rr_safe: the textbook MOVER interval, with Paulson's limits, at a Bonferroni level."""
+    z = -NormalDist().inv_cdf((1 - level) / (2 * pairs))
+
+    def lower(k, n):
+        if k == 0:
+            return 0
+        b = n - k + 1
+        s, r = 1 / (9 * k), 1 / (9 * b)
+        root = sqrt(max(0, (1 - s) ** 2 * r + (1 - r) ** 2 * s - z * z * r * s))
+        t = max(0, (1 - s) ** 2 - z * z * s) / ((1 - s) * (1 - r) + z * root)
+        return k * t**3 / (k * t**3 + b)
+
+    def floor(hits, misses, other_hits, other_misses):
+        if not hits or not other_misses or not (low := lower(hits, hits + misses)):
+            return 1
+        p, q = hits / (hits + misses), other_hits / (other_hits + other_misses)
+        high = 1 - lower(other_misses, other_hits + other_misses)
+        a, c = high * (2 * q - high), low * (2 * p - low)
+        return max(1, (p * q - sqrt((p * q) ** 2 - a * c)) / a)
+
+    return floor(*table) / floor(*table[2:], *table[:2])

@@ -58,7 +58,7 @@ def test_an_expression_of_keys_is_what_duckdb_makes_of_it(con, item, keys):
 
 def test_keys_stay_where_they_were_put(con):
     columns = con.sql("SELECT g, CONFIRM(a, b), item FROM ev GROUP BY ALL").columns
-    assert (columns[:2], columns[-2:]) == (["g", "x"], ["flags", "item"])
+    assert (columns[:2], columns[-2:]) == (["g", "x"], ["rr_safe", "item"])
 
 
 def test_where_names_the_source_and_having_the_result(con):

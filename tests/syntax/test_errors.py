@@ -20,7 +20,7 @@ import duckconfirm
         ("g AS rr, CONFIRM(a, b) FROM ev GROUP BY g", "`g AS my_rr`"),
         ("g, CONFIRM(a, b) FROM ev", "`g` is not a result column of CONFIRM"),
         ("CONFIRM(a, b) FROM ev HAVING id > 3", "use WHERE"),
-        ("CONFIRM(a, b) FROM ev ORDER BY phi", "Add `measures := ['phi']`"),
+        ("CONFIRM(a, b), phi + 1 FROM ev", "Add `measures := ['phi']`"),
         ("*, CONFIRM(a, b) FROM ev GROUP BY ALL", "`*` cannot stand beside"),
         ("CONFIRM(a, b) FROM ev GROUP BY COLUMNS('g|id')", "Name each GROUP BY key"),
         ("CONFIRM(*, b) FROM ev", "write COLUMNS(*)"),

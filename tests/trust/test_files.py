@@ -76,7 +76,7 @@ def test_a_misspelt_column_is_not_blamed_on_the_file(con, file):
 @pytest.mark.parametrize("label", ["Thé", "thé ", "the\u0301", "thé\u00a0"])
 def test_lookalike_labels_stay_apart_and_are_flagged(counter, file, label):
     file.write_bytes(f"{CLEAN}4,{label}\n4,milk\n".encode())
-    flagged = {row[:2]: "lookalike_label" in row[-1] for row in pairs(counter, f"'{file}'")}
+    flagged = {row[:2]: "lookalike_label" in row[-2] for row in pairs(counter, f"'{file}'")}
     assert flagged[label, "rice"]
     assert flagged["milk", "thé"]
     assert not flagged["milk", "rice"]
@@ -107,5 +107,5 @@ def test_reference_files(con, name, options):
 @pytest.mark.parametrize("name", ["label-case", "label-decomposed", "label-space"])
 def test_reference_files_with_lookalikes(con, name):
     assert any(
-        "lookalike_label" in row[-1] for row in pairs(con, f"'{shared(f'files/{name}.csv')}'")
+        "lookalike_label" in row[-2] for row in pairs(con, f"'{shared(f'files/{name}.csv')}'")
     )

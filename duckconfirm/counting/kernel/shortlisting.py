@@ -37,7 +37,7 @@ class TopRows:
             is_kept[np.flatnonzero(scores == floor)[rows + max(0, _MOST_TIES - self._kept) :]] = (
                 False
             )
-            self._kept += np.count_nonzero(scores[is_kept] == floor)
+            self._kept += int(np.sum(scores[is_kept] == floor))
         return {name: column.take(kept[is_kept]) for name, column in pairs.items()}
 
 

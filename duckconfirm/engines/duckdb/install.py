@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 
 from duckconfirm.dialects import DUCKDB
+from duckconfirm.engines.duckdb import stored_views
 from duckconfirm.engines.duckdb.functions import IS_OURS, Name, closed_form_names, macro_named
 from duckconfirm.errors import Error
 
@@ -17,18 +18,6 @@ from duckconfirm.errors import Error
 _OLDEST_STORAGE = "v1.4.0"
 # How DuckDB says that a file is held: by another process, by this one, and on Windows.
 _IN_USE = ("Could not set lock", "already attached", "used by another process")
-# Version 0.1.0 left both x and y out of a unit's activity, which biases every ratio downward.
-_OUTDATED_VIEWS = """
-    SELECT if(schema_name = 'main', name, schema_name || '.' || name)
-    FROM (
-      SELECT database_name, schema_name, view_name AS name, sql FROM duckdb_views()
-      UNION
-      SELECT database_name, schema_name, function_name, macro_definition FROM duckdb_functions()
-    )
-    WHERE database_name = current_database()
-      AND contains(sql, 'duckconfirm_source') AND contains(sql, '(activity - 2) AS activity')
-    ORDER BY ALL
-"""
 
 
 @dataclass(frozen=True)
@@ -43,7 +32,11 @@ def install(path: str | os.PathLike[str]) -> Installation:
     path = Path(path).expanduser()
     if path.exists():
         with _transaction(path) as con:
-            return _replace_macros(con)
+            installation = _replace_macros(con)
+            con.commit()  # so that a view which cannot be created again spoils nothing else
+            stored_views.refresh_columns(con)
+            con.begin()
+        return installation
     # A new file appears only once it is whole.
     try:
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
@@ -72,7 +65,7 @@ def _replace_macros(con: duckdb.DuckDBPyConnection) -> Installation:
     return Installation(
         sorted({n for n, _ in stored}),
         sorted({n for n, _ in users.intersection(names)}),
-        [name for (name,) in con.sql(_OUTDATED_VIEWS).fetchall()],
+        stored_views.with_old_activity(con),
     )
 
 
