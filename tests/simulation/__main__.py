@@ -1,4 +1,4 @@
-"""Prints the tables of docs/error-rates.md, and fails if a rate is not as stated.
+"""Prints every rate behind docs/error-rates.md, and fails if a rate is not as stated.
 
 An argument keeps only the designs whose topic or name holds it.
 """

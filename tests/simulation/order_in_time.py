@@ -64,10 +64,15 @@ DESIGNS = [
             f"{units} uneven units: one effect",
             partial(uneven, units=units, planted=True),
             _SCREEN,
-            (usually("`rr_safe` finds it", "x = 0 AND y = 1 AND rr_safe > 1"),),
-            POWER_RUNS,
+            (usually("`rr_safe` finds it", "x = 0 AND y = 1 AND rr_safe > 1", power),),
+            runs,
         )
-        for units in (10, 20, 50)
+        # Ten units give Student's t so long a tail that a real effect is often missed.
+        for units, power, runs in (
+            (10, 0.4, Runs(12, 40)),
+            (20, 0.8, Runs(4, 40)),
+            (50, 0.9, POWER_RUNS),
+        )
     ),
     _interval(
         "200 units that differ widely",

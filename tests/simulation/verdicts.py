@@ -73,7 +73,7 @@ DESIGNS = [
             partial(continuous_cause, rows=rows),
             "SELECT CONFOUNDERS(x, y, [c]) FROM sample",
             CLEARED,
-            Runs(6, 40),
+            Runs(6, 300),
         )
         for rows in (200, 5000, 100_000)
     ),
