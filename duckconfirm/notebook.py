@@ -16,8 +16,8 @@ from duckconfirm.display.html_table import html_table
 from duckconfirm.display.table import lines
 from duckconfirm.display.wording import rows_shown
 from duckconfirm.engines.duckdb.api import default_connection, wrap
-from duckconfirm.engines.duckdb.caller import Caller
 from duckconfirm.engines.duckdb.connection import Connection
+from duckconfirm.engines.duckdb.replacement_scans import Caller
 from duckconfirm.errors import refusal_in
 
 _ROWS, _TEXT_WIDTH = 20, 100

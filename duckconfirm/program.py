@@ -46,7 +46,7 @@ class Program:
     outputs: dict[str, int]
 
 
-class Shortlist(NamedTuple):
+class TopK(NamedTuple):
     """Only the pairs with the highest scores are wanted. A score of NaN rules no pair out."""
 
     scores: tuple[Program, ...]  # each is run where those before it gave NaN

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-from duckconfirm.engines.duckdb.functions import Name, closed_form_names, macro_named
+from duckconfirm.engines.duckdb.macro_registry import Name, closed_form_names, macro_named
 from duckconfirm.measures.catalogue import BUILT_IN, FAMILIES
 from duckconfirm.render.reference_page import page
 

@@ -2,218 +2,846 @@
 -- Runs on its own in any DuckDB client.
 
 CREATE OR REPLACE MACRO "confirm"
-  ("x", "y") AS list_extract(list_transform([struct_pack(n11 := CAST(coalesce(count_if(CASE WHEN typeof("x") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("x" AS BOOLEAN) ELSE TRY_CAST("x" AS BOOLEAN) END AND CASE WHEN typeof("y") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("y" AS BOOLEAN) ELSE TRY_CAST("y" AS BOOLEAN) END), 0) AS DOUBLE), n10 := CAST(coalesce(count_if(CASE WHEN typeof("x") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("x" AS BOOLEAN) ELSE TRY_CAST("x" AS BOOLEAN) END > CASE WHEN typeof("y") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("y" AS BOOLEAN) ELSE TRY_CAST("y" AS BOOLEAN) END), 0) AS DOUBLE), n01 := CAST(coalesce(count_if(CASE WHEN typeof("x") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("x" AS BOOLEAN) ELSE TRY_CAST("x" AS BOOLEAN) END < CASE WHEN typeof("y") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("y" AS BOOLEAN) ELSE TRY_CAST("y" AS BOOLEAN) END), 0) AS DOUBLE), n00 := CAST(coalesce(count_if(NOT (CASE WHEN typeof("x") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("x" AS BOOLEAN) ELSE TRY_CAST("x" AS BOOLEAN) END OR CASE WHEN typeof("y") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("y" AS BOOLEAN) ELSE TRY_CAST("y" AS BOOLEAN) END)), 0) AS DOUBLE), stray := coalesce(CASE WHEN typeof(min("x")) ILIKE 'boolean' THEN NULL WHEN typeof(min("x")) ILIKE '%int' OR typeof(min("x")) ILIKE '%integer' THEN CASE WHEN CAST(min("x") AS STRING) NOT IN ('0', '1') THEN CAST(min("x") AS STRING) WHEN CAST(max("x") AS STRING) NOT IN ('0', '1') THEN CAST(max("x") AS STRING) END ELSE max(CASE WHEN ("x" IS NOT NULL AND TRY_CAST("x" AS BOOLEAN) IS NULL OR TRY_CAST("x" AS DOUBLE) NOT IN (0, 1)) THEN CAST("x" AS STRING) END) END, CASE WHEN typeof(min("y")) ILIKE 'boolean' THEN NULL WHEN typeof(min("y")) ILIKE '%int' OR typeof(min("y")) ILIKE '%integer' THEN CASE WHEN CAST(min("y") AS STRING) NOT IN ('0', '1') THEN CAST(min("y") AS STRING) WHEN CAST(max("y") AS STRING) NOT IN ('0', '1') THEN CAST(max("y") AS STRING) END ELSE max(CASE WHEN ("y" IS NOT NULL AND TRY_CAST("y" AS BOOLEAN) IS NULL OR TRY_CAST("y" AS DOUBLE) NOT IN (0, 1)) THEN CAST("y" AS STRING) END) END))], lambda duckconfirm_cells: list_extract(list_transform([struct_pack(n := duckconfirm_cells['n11'] + duckconfirm_cells['n10'] + duckconfirm_cells['n01'] + duckconfirm_cells['n00'], x1 := duckconfirm_cells['n11'] + duckconfirm_cells['n10'], x0 := duckconfirm_cells['n01'] + duckconfirm_cells['n00'], det := CAST(CAST(duckconfirm_cells['n11'] AS HUGEINT) * CAST(duckconfirm_cells['n00'] AS HUGEINT) - CAST(duckconfirm_cells['n10'] AS HUGEINT) * CAST(duckconfirm_cells['n01'] AS HUGEINT) AS DOUBLE), y1 := duckconfirm_cells['n11'] + duckconfirm_cells['n01'], y0 := duckconfirm_cells['n10'] + duckconfirm_cells['n00'])], lambda duckconfirm_terms6: list_extract(list_transform([struct_pack(confidence := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_terms6['x1'] = 0 THEN nullif(sign(duckconfirm_cells['n11']), 0) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_cells['n11'] / duckconfirm_terms6['x1'] END END, baseline_risk := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_terms6['x0'] = 0 THEN nullif(sign(duckconfirm_cells['n01']), 0) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_cells['n01'] / duckconfirm_terms6['x0'] END END, rr := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 1.0e0 ELSE CASE WHEN (duckconfirm_cells['n01'] * duckconfirm_terms6['x1']) = 0 THEN sign(duckconfirm_cells['n11'] * duckconfirm_terms6['x0']) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_cells['n11'] * duckconfirm_terms6['x0'] / (duckconfirm_cells['n01'] * duckconfirm_terms6['x1']) END END, p := duckconfirm_cells['n11'] / nullif(duckconfirm_terms6['x1'], 0), p_reach := 1.9599639845400536e0 * 1.9599639845400536e0 / 2.0e0 + 1.9599639845400536e0 * SQRT(duckconfirm_cells['n11'] * duckconfirm_cells['n10'] / nullif(duckconfirm_terms6['x1'], 0) + 1.9599639845400536e0 * 1.9599639845400536e0 / 4.0e0), q := duckconfirm_cells['n01'] / nullif(duckconfirm_terms6['x0'], 0), q_reach := 1.9599639845400536e0 * 1.9599639845400536e0 / 2.0e0 + 1.9599639845400536e0 * SQRT(duckconfirm_cells['n01'] * duckconfirm_cells['n00'] / nullif(duckconfirm_terms6['x0'], 0) + 1.9599639845400536e0 * 1.9599639845400536e0 / 4.0e0), lift := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 1.0e0 ELSE duckconfirm_terms6['n'] * duckconfirm_cells['n11'] / (duckconfirm_terms6['x1'] * duckconfirm_terms6['y1']) END, conviction := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 1.0e0 ELSE CASE WHEN (duckconfirm_terms6['n'] * duckconfirm_cells['n10']) = 0 THEN sign(duckconfirm_terms6['x1'] * duckconfirm_terms6['y0']) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_terms6['x1'] * duckconfirm_terms6['y0'] / (duckconfirm_terms6['n'] * duckconfirm_cells['n10']) END END, kemeny_f := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 0.0e0 ELSE CASE WHEN (duckconfirm_cells['n11'] * duckconfirm_terms6['x0'] + duckconfirm_cells['n01'] * duckconfirm_terms6['x1']) = 0 THEN sign(duckconfirm_terms6['det']) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_terms6['det'] / (duckconfirm_cells['n11'] * duckconfirm_terms6['x0'] + duckconfirm_cells['n01'] * duckconfirm_terms6['x1']) END END, flags := CASE WHEN duckconfirm_terms6['x1'] * duckconfirm_terms6['x0'] * duckconfirm_terms6['y1'] * duckconfirm_terms6['y0'] = 0 THEN CONCAT_WS(',', CASE WHEN duckconfirm_terms6['n'] = 0 THEN 'empty' END, CASE WHEN duckconfirm_terms6['n'] > 0 AND duckconfirm_terms6['x1'] * duckconfirm_terms6['x0'] = 0 THEN 'constant_x' END, CASE WHEN duckconfirm_terms6['n'] > 0 AND duckconfirm_terms6['y1'] * duckconfirm_terms6['y0'] = 0 THEN 'constant_y' END) ELSE CONCAT_WS(',', CASE WHEN duckconfirm_terms6['det'] = 0 THEN 'independent' END, CASE WHEN duckconfirm_cells['n11'] = 0 THEN 'disjoint' END, CASE WHEN duckconfirm_cells['n00'] = 0 THEN 'exhaustive' END, CASE WHEN duckconfirm_cells['n10'] = 0 AND duckconfirm_cells['n01'] > 0 THEN 'x_implies_y' END, CASE WHEN duckconfirm_cells['n01'] = 0 AND duckconfirm_cells['n10'] > 0 THEN 'y_implies_x' END, CASE WHEN duckconfirm_cells['n10'] + duckconfirm_cells['n01'] = 0 THEN 'equivalent' END, CASE WHEN duckconfirm_cells['n10'] * duckconfirm_cells['n01'] = 0 AND 10 * duckconfirm_terms6['n'] * duckconfirm_cells['n11'] < 11 * duckconfirm_terms6['x1'] * duckconfirm_terms6['y1'] THEN 'independent_implication' END, CASE WHEN LEAST(duckconfirm_cells['n11'], duckconfirm_cells['n10'], duckconfirm_cells['n01'], duckconfirm_cells['n00']) <= 5 THEN 'tiny_counts' END) END)], lambda duckconfirm_terms5: list_extract(list_transform([struct_pack(p_low := duckconfirm_cells['n11'] * duckconfirm_terms5['p'] / nullif((duckconfirm_cells['n11'] + duckconfirm_terms5['p_reach']), 0), q_high := (duckconfirm_cells['n01'] + duckconfirm_terms5['q_reach']) / nullif((duckconfirm_terms6['x0'] + 1.9599639845400536e0 * 1.9599639845400536e0), 0), q_low := duckconfirm_cells['n01'] * duckconfirm_terms5['q'] / nullif((duckconfirm_cells['n01'] + duckconfirm_terms5['q_reach']), 0), p_high := (duckconfirm_cells['n11'] + duckconfirm_terms5['p_reach']) / nullif((duckconfirm_terms6['x1'] + 1.9599639845400536e0 * 1.9599639845400536e0), 0))], lambda duckconfirm_terms4: list_extract(list_transform([struct_pack(p_floor := duckconfirm_terms4['p_low'] * (2 * duckconfirm_terms5['p'] - duckconfirm_terms4['p_low']), q_above := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_cells['n00'] * duckconfirm_cells['n00'] * duckconfirm_terms4['q_high'] / nullif((duckconfirm_terms6['x0'] * duckconfirm_terms6['x0'] * (duckconfirm_cells['n00'] + duckconfirm_terms5['q_reach'])), 0), p_below := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_terms4['p_low'] * (duckconfirm_cells['n10'] + duckconfirm_terms5['p_reach']) / nullif((duckconfirm_terms6['x1'] * (duckconfirm_terms6['x1'] + 1.9599639845400536e0 * 1.9599639845400536e0)), 0), q_floor := duckconfirm_terms4['q_low'] * (2 * duckconfirm_terms5['q'] - duckconfirm_terms4['q_low']), p_above := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_cells['n10'] * duckconfirm_cells['n10'] * duckconfirm_terms4['p_high'] / nullif((duckconfirm_terms6['x1'] * duckconfirm_terms6['x1'] * (duckconfirm_cells['n10'] + duckconfirm_terms5['p_reach'])), 0), q_below := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_terms4['q_low'] * (duckconfirm_cells['n00'] + duckconfirm_terms5['q_reach']) / nullif((duckconfirm_terms6['x0'] * (duckconfirm_terms6['x0'] + 1.9599639845400536e0 * 1.9599639845400536e0)), 0))], lambda duckconfirm_terms3: CASE WHEN duckconfirm_cells['stray'] IS NOT NULL THEN error(concat('duckconfirm: ', CAST(duckconfirm_cells['stray'] AS STRING), ' is not a condition. Use a BOOLEAN or 0/1, or write a comparison such as `column = value`.')) ELSE struct_pack(n11 := CAST(duckconfirm_cells['n11'] AS BIGINT), n10 := CAST(duckconfirm_cells['n10'] AS BIGINT), n01 := CAST(duckconfirm_cells['n01'] AS BIGINT), n00 := CAST(duckconfirm_cells['n00'] AS BIGINT), confidence := CAST(duckconfirm_terms5['confidence'] AS DOUBLE), baseline_risk := CAST(duckconfirm_terms5['baseline_risk'] AS DOUBLE), rr := CAST(duckconfirm_terms5['rr'] AS DOUBLE), rr_lower := CAST((CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_cells['n11'] * duckconfirm_terms6['x0'] = 0 THEN 0 ELSE (duckconfirm_terms3['p_floor'] / nullif((duckconfirm_terms5['p'] * duckconfirm_terms5['q'] + SQRT(duckconfirm_terms3['p_floor'] * duckconfirm_terms3['q_above'] + duckconfirm_terms5['q'] * duckconfirm_terms5['q'] * duckconfirm_terms3['p_below'])), 0)) END END) AS DOUBLE), rr_upper := CAST((CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_cells['n01'] * duckconfirm_terms6['x1'] = 0 THEN CAST('Infinity' AS DOUBLE) ELSE CASE WHEN (duckconfirm_terms3['q_floor'] / nullif((duckconfirm_terms5['q'] * duckconfirm_terms5['p'] + SQRT(duckconfirm_terms3['q_floor'] * duckconfirm_terms3['p_above'] + duckconfirm_terms5['p'] * duckconfirm_terms5['p'] * duckconfirm_terms3['q_below'])), 0)) = 0 THEN nullif(sign(1), 0) * CAST('Infinity' AS DOUBLE) ELSE 1 / (duckconfirm_terms3['q_floor'] / nullif((duckconfirm_terms5['q'] * duckconfirm_terms5['p'] + SQRT(duckconfirm_terms3['q_floor'] * duckconfirm_terms3['p_above'] + duckconfirm_terms5['p'] * duckconfirm_terms5['p'] * duckconfirm_terms3['q_below'])), 0)) END END END) AS DOUBLE), lift := CAST(duckconfirm_terms5['lift'] AS DOUBLE), conviction := CAST(duckconfirm_terms5['conviction'] AS DOUBLE), kemeny_f := CAST(duckconfirm_terms5['kemeny_f'] AS DOUBLE), flags := CAST(duckconfirm_terms5['flags'] AS STRING)) END), 1)), 1)), 1)), 1)), 1),
-  ("x", "y", "weight") AS list_extract(list_transform([struct_pack(n11 := CAST(coalesce(sum(CASE WHEN CASE WHEN typeof("x") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("x" AS BOOLEAN) ELSE TRY_CAST("x" AS BOOLEAN) END AND CASE WHEN typeof("y") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("y" AS BOOLEAN) ELSE TRY_CAST("y" AS BOOLEAN) END THEN TRY_CAST("weight" AS BIGINT) END), 0) AS DOUBLE), n10 := CAST(coalesce(sum(CASE WHEN CASE WHEN typeof("x") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("x" AS BOOLEAN) ELSE TRY_CAST("x" AS BOOLEAN) END > CASE WHEN typeof("y") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("y" AS BOOLEAN) ELSE TRY_CAST("y" AS BOOLEAN) END THEN TRY_CAST("weight" AS BIGINT) END), 0) AS DOUBLE), n01 := CAST(coalesce(sum(CASE WHEN CASE WHEN typeof("x") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("x" AS BOOLEAN) ELSE TRY_CAST("x" AS BOOLEAN) END < CASE WHEN typeof("y") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("y" AS BOOLEAN) ELSE TRY_CAST("y" AS BOOLEAN) END THEN TRY_CAST("weight" AS BIGINT) END), 0) AS DOUBLE), n00 := CAST(coalesce(sum(CASE WHEN NOT (CASE WHEN typeof("x") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("x" AS BOOLEAN) ELSE TRY_CAST("x" AS BOOLEAN) END OR CASE WHEN typeof("y") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("y" AS BOOLEAN) ELSE TRY_CAST("y" AS BOOLEAN) END) THEN TRY_CAST("weight" AS BIGINT) END), 0) AS DOUBLE), stray := coalesce(CASE WHEN typeof(min("x")) ILIKE 'boolean' THEN NULL WHEN typeof(min("x")) ILIKE '%int' OR typeof(min("x")) ILIKE '%integer' THEN CASE WHEN CAST(min("x") AS STRING) NOT IN ('0', '1') THEN CAST(min("x") AS STRING) WHEN CAST(max("x") AS STRING) NOT IN ('0', '1') THEN CAST(max("x") AS STRING) END ELSE max(CASE WHEN ("x" IS NOT NULL AND TRY_CAST("x" AS BOOLEAN) IS NULL OR TRY_CAST("x" AS DOUBLE) NOT IN (0, 1)) THEN CAST("x" AS STRING) END) END, CASE WHEN typeof(min("y")) ILIKE 'boolean' THEN NULL WHEN typeof(min("y")) ILIKE '%int' OR typeof(min("y")) ILIKE '%integer' THEN CASE WHEN CAST(min("y") AS STRING) NOT IN ('0', '1') THEN CAST(min("y") AS STRING) WHEN CAST(max("y") AS STRING) NOT IN ('0', '1') THEN CAST(max("y") AS STRING) END ELSE max(CASE WHEN ("y" IS NOT NULL AND TRY_CAST("y" AS BOOLEAN) IS NULL OR TRY_CAST("y" AS DOUBLE) NOT IN (0, 1)) THEN CAST("y" AS STRING) END) END), stray_weight := max(CASE WHEN ("weight" IS NOT NULL AND (typeof("weight") ILIKE 'boolean' OR NOT coalesce(TRY_CAST("weight" AS BIGINT) = TRY_CAST("weight" AS DOUBLE) AND TRY_CAST("weight" AS DOUBLE) BETWEEN 0 AND 9e15, false))) THEN CAST("weight" AS STRING) END))], lambda duckconfirm_cells: list_extract(list_transform([struct_pack(n := duckconfirm_cells['n11'] + duckconfirm_cells['n10'] + duckconfirm_cells['n01'] + duckconfirm_cells['n00'], x1 := duckconfirm_cells['n11'] + duckconfirm_cells['n10'], x0 := duckconfirm_cells['n01'] + duckconfirm_cells['n00'], det := CAST(CAST(duckconfirm_cells['n11'] AS HUGEINT) * CAST(duckconfirm_cells['n00'] AS HUGEINT) - CAST(duckconfirm_cells['n10'] AS HUGEINT) * CAST(duckconfirm_cells['n01'] AS HUGEINT) AS DOUBLE), y1 := duckconfirm_cells['n11'] + duckconfirm_cells['n01'], y0 := duckconfirm_cells['n10'] + duckconfirm_cells['n00'])], lambda duckconfirm_terms6: list_extract(list_transform([struct_pack(confidence := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_terms6['x1'] = 0 THEN nullif(sign(duckconfirm_cells['n11']), 0) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_cells['n11'] / duckconfirm_terms6['x1'] END END, baseline_risk := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_terms6['x0'] = 0 THEN nullif(sign(duckconfirm_cells['n01']), 0) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_cells['n01'] / duckconfirm_terms6['x0'] END END, rr := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 1.0e0 ELSE CASE WHEN (duckconfirm_cells['n01'] * duckconfirm_terms6['x1']) = 0 THEN sign(duckconfirm_cells['n11'] * duckconfirm_terms6['x0']) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_cells['n11'] * duckconfirm_terms6['x0'] / (duckconfirm_cells['n01'] * duckconfirm_terms6['x1']) END END, p := duckconfirm_cells['n11'] / nullif(duckconfirm_terms6['x1'], 0), p_reach := 1.9599639845400536e0 * 1.9599639845400536e0 / 2.0e0 + 1.9599639845400536e0 * SQRT(duckconfirm_cells['n11'] * duckconfirm_cells['n10'] / nullif(duckconfirm_terms6['x1'], 0) + 1.9599639845400536e0 * 1.9599639845400536e0 / 4.0e0), q := duckconfirm_cells['n01'] / nullif(duckconfirm_terms6['x0'], 0), q_reach := 1.9599639845400536e0 * 1.9599639845400536e0 / 2.0e0 + 1.9599639845400536e0 * SQRT(duckconfirm_cells['n01'] * duckconfirm_cells['n00'] / nullif(duckconfirm_terms6['x0'], 0) + 1.9599639845400536e0 * 1.9599639845400536e0 / 4.0e0), lift := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 1.0e0 ELSE duckconfirm_terms6['n'] * duckconfirm_cells['n11'] / (duckconfirm_terms6['x1'] * duckconfirm_terms6['y1']) END, conviction := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 1.0e0 ELSE CASE WHEN (duckconfirm_terms6['n'] * duckconfirm_cells['n10']) = 0 THEN sign(duckconfirm_terms6['x1'] * duckconfirm_terms6['y0']) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_terms6['x1'] * duckconfirm_terms6['y0'] / (duckconfirm_terms6['n'] * duckconfirm_cells['n10']) END END, kemeny_f := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 0.0e0 ELSE CASE WHEN (duckconfirm_cells['n11'] * duckconfirm_terms6['x0'] + duckconfirm_cells['n01'] * duckconfirm_terms6['x1']) = 0 THEN sign(duckconfirm_terms6['det']) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_terms6['det'] / (duckconfirm_cells['n11'] * duckconfirm_terms6['x0'] + duckconfirm_cells['n01'] * duckconfirm_terms6['x1']) END END, flags := CASE WHEN duckconfirm_terms6['x1'] * duckconfirm_terms6['x0'] * duckconfirm_terms6['y1'] * duckconfirm_terms6['y0'] = 0 THEN CONCAT_WS(',', CASE WHEN duckconfirm_terms6['n'] = 0 THEN 'empty' END, CASE WHEN duckconfirm_terms6['n'] > 0 AND duckconfirm_terms6['x1'] * duckconfirm_terms6['x0'] = 0 THEN 'constant_x' END, CASE WHEN duckconfirm_terms6['n'] > 0 AND duckconfirm_terms6['y1'] * duckconfirm_terms6['y0'] = 0 THEN 'constant_y' END) ELSE CONCAT_WS(',', CASE WHEN duckconfirm_terms6['det'] = 0 THEN 'independent' END, CASE WHEN duckconfirm_cells['n11'] = 0 THEN 'disjoint' END, CASE WHEN duckconfirm_cells['n00'] = 0 THEN 'exhaustive' END, CASE WHEN duckconfirm_cells['n10'] = 0 AND duckconfirm_cells['n01'] > 0 THEN 'x_implies_y' END, CASE WHEN duckconfirm_cells['n01'] = 0 AND duckconfirm_cells['n10'] > 0 THEN 'y_implies_x' END, CASE WHEN duckconfirm_cells['n10'] + duckconfirm_cells['n01'] = 0 THEN 'equivalent' END, CASE WHEN duckconfirm_cells['n10'] * duckconfirm_cells['n01'] = 0 AND 10 * duckconfirm_terms6['n'] * duckconfirm_cells['n11'] < 11 * duckconfirm_terms6['x1'] * duckconfirm_terms6['y1'] THEN 'independent_implication' END, CASE WHEN LEAST(duckconfirm_cells['n11'], duckconfirm_cells['n10'], duckconfirm_cells['n01'], duckconfirm_cells['n00']) <= 5 THEN 'tiny_counts' END) END)], lambda duckconfirm_terms5: list_extract(list_transform([struct_pack(p_low := duckconfirm_cells['n11'] * duckconfirm_terms5['p'] / nullif((duckconfirm_cells['n11'] + duckconfirm_terms5['p_reach']), 0), q_high := (duckconfirm_cells['n01'] + duckconfirm_terms5['q_reach']) / nullif((duckconfirm_terms6['x0'] + 1.9599639845400536e0 * 1.9599639845400536e0), 0), q_low := duckconfirm_cells['n01'] * duckconfirm_terms5['q'] / nullif((duckconfirm_cells['n01'] + duckconfirm_terms5['q_reach']), 0), p_high := (duckconfirm_cells['n11'] + duckconfirm_terms5['p_reach']) / nullif((duckconfirm_terms6['x1'] + 1.9599639845400536e0 * 1.9599639845400536e0), 0))], lambda duckconfirm_terms4: list_extract(list_transform([struct_pack(p_floor := duckconfirm_terms4['p_low'] * (2 * duckconfirm_terms5['p'] - duckconfirm_terms4['p_low']), q_above := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_cells['n00'] * duckconfirm_cells['n00'] * duckconfirm_terms4['q_high'] / nullif((duckconfirm_terms6['x0'] * duckconfirm_terms6['x0'] * (duckconfirm_cells['n00'] + duckconfirm_terms5['q_reach'])), 0), p_below := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_terms4['p_low'] * (duckconfirm_cells['n10'] + duckconfirm_terms5['p_reach']) / nullif((duckconfirm_terms6['x1'] * (duckconfirm_terms6['x1'] + 1.9599639845400536e0 * 1.9599639845400536e0)), 0), q_floor := duckconfirm_terms4['q_low'] * (2 * duckconfirm_terms5['q'] - duckconfirm_terms4['q_low']), p_above := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_cells['n10'] * duckconfirm_cells['n10'] * duckconfirm_terms4['p_high'] / nullif((duckconfirm_terms6['x1'] * duckconfirm_terms6['x1'] * (duckconfirm_cells['n10'] + duckconfirm_terms5['p_reach'])), 0), q_below := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_terms4['q_low'] * (duckconfirm_cells['n00'] + duckconfirm_terms5['q_reach']) / nullif((duckconfirm_terms6['x0'] * (duckconfirm_terms6['x0'] + 1.9599639845400536e0 * 1.9599639845400536e0)), 0))], lambda duckconfirm_terms3: CASE WHEN duckconfirm_cells['stray'] IS NOT NULL THEN error(concat('duckconfirm: ', CAST(duckconfirm_cells['stray'] AS STRING), ' is not a condition. Use a BOOLEAN or 0/1, or write a comparison such as `column = value`.')) WHEN duckconfirm_cells['stray_weight'] IS NOT NULL THEN error(concat('duckconfirm: ', CAST(duckconfirm_cells['stray_weight'] AS STRING), ' is not a count. Counts and weights are whole numbers from 0 to 9e15.')) ELSE struct_pack(n11 := CAST(duckconfirm_cells['n11'] AS BIGINT), n10 := CAST(duckconfirm_cells['n10'] AS BIGINT), n01 := CAST(duckconfirm_cells['n01'] AS BIGINT), n00 := CAST(duckconfirm_cells['n00'] AS BIGINT), confidence := CAST(duckconfirm_terms5['confidence'] AS DOUBLE), baseline_risk := CAST(duckconfirm_terms5['baseline_risk'] AS DOUBLE), rr := CAST(duckconfirm_terms5['rr'] AS DOUBLE), rr_lower := CAST((CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_cells['n11'] * duckconfirm_terms6['x0'] = 0 THEN 0 ELSE (duckconfirm_terms3['p_floor'] / nullif((duckconfirm_terms5['p'] * duckconfirm_terms5['q'] + SQRT(duckconfirm_terms3['p_floor'] * duckconfirm_terms3['q_above'] + duckconfirm_terms5['q'] * duckconfirm_terms5['q'] * duckconfirm_terms3['p_below'])), 0)) END END) AS DOUBLE), rr_upper := CAST((CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_cells['n01'] * duckconfirm_terms6['x1'] = 0 THEN CAST('Infinity' AS DOUBLE) ELSE CASE WHEN (duckconfirm_terms3['q_floor'] / nullif((duckconfirm_terms5['q'] * duckconfirm_terms5['p'] + SQRT(duckconfirm_terms3['q_floor'] * duckconfirm_terms3['p_above'] + duckconfirm_terms5['p'] * duckconfirm_terms5['p'] * duckconfirm_terms3['q_below'])), 0)) = 0 THEN nullif(sign(1), 0) * CAST('Infinity' AS DOUBLE) ELSE 1 / (duckconfirm_terms3['q_floor'] / nullif((duckconfirm_terms5['q'] * duckconfirm_terms5['p'] + SQRT(duckconfirm_terms3['q_floor'] * duckconfirm_terms3['p_above'] + duckconfirm_terms5['p'] * duckconfirm_terms5['p'] * duckconfirm_terms3['q_below'])), 0)) END END END) AS DOUBLE), lift := CAST(duckconfirm_terms5['lift'] AS DOUBLE), conviction := CAST(duckconfirm_terms5['conviction'] AS DOUBLE), kemeny_f := CAST(duckconfirm_terms5['kemeny_f'] AS DOUBLE), flags := CAST(duckconfirm_terms5['flags'] AS STRING)) END), 1)), 1)), 1)), 1)), 1),
-  ("n11", "n10", "n01", "n00") AS list_extract(list_transform([struct_pack(n := TRY_CAST("n11" AS DOUBLE) + TRY_CAST("n10" AS DOUBLE) + TRY_CAST("n01" AS DOUBLE) + TRY_CAST("n00" AS DOUBLE), x1 := TRY_CAST("n11" AS DOUBLE) + TRY_CAST("n10" AS DOUBLE), x0 := TRY_CAST("n01" AS DOUBLE) + TRY_CAST("n00" AS DOUBLE), det := CAST(CAST(TRY_CAST("n11" AS DOUBLE) AS HUGEINT) * CAST(TRY_CAST("n00" AS DOUBLE) AS HUGEINT) - CAST(TRY_CAST("n10" AS DOUBLE) AS HUGEINT) * CAST(TRY_CAST("n01" AS DOUBLE) AS HUGEINT) AS DOUBLE), y1 := TRY_CAST("n11" AS DOUBLE) + TRY_CAST("n01" AS DOUBLE), y0 := TRY_CAST("n10" AS DOUBLE) + TRY_CAST("n00" AS DOUBLE))], lambda duckconfirm_terms6: list_extract(list_transform([struct_pack(confidence := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_terms6['x1'] = 0 THEN nullif(sign(TRY_CAST("n11" AS DOUBLE)), 0) * CAST('Infinity' AS DOUBLE) ELSE TRY_CAST("n11" AS DOUBLE) / duckconfirm_terms6['x1'] END END, baseline_risk := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_terms6['x0'] = 0 THEN nullif(sign(TRY_CAST("n01" AS DOUBLE)), 0) * CAST('Infinity' AS DOUBLE) ELSE TRY_CAST("n01" AS DOUBLE) / duckconfirm_terms6['x0'] END END, rr := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 1.0e0 ELSE CASE WHEN (TRY_CAST("n01" AS DOUBLE) * duckconfirm_terms6['x1']) = 0 THEN sign(TRY_CAST("n11" AS DOUBLE) * duckconfirm_terms6['x0']) * CAST('Infinity' AS DOUBLE) ELSE TRY_CAST("n11" AS DOUBLE) * duckconfirm_terms6['x0'] / (TRY_CAST("n01" AS DOUBLE) * duckconfirm_terms6['x1']) END END, p := TRY_CAST("n11" AS DOUBLE) / nullif(duckconfirm_terms6['x1'], 0), p_reach := 1.9599639845400536e0 * 1.9599639845400536e0 / 2.0e0 + 1.9599639845400536e0 * SQRT(TRY_CAST("n11" AS DOUBLE) * TRY_CAST("n10" AS DOUBLE) / nullif(duckconfirm_terms6['x1'], 0) + 1.9599639845400536e0 * 1.9599639845400536e0 / 4.0e0), q := TRY_CAST("n01" AS DOUBLE) / nullif(duckconfirm_terms6['x0'], 0), q_reach := 1.9599639845400536e0 * 1.9599639845400536e0 / 2.0e0 + 1.9599639845400536e0 * SQRT(TRY_CAST("n01" AS DOUBLE) * TRY_CAST("n00" AS DOUBLE) / nullif(duckconfirm_terms6['x0'], 0) + 1.9599639845400536e0 * 1.9599639845400536e0 / 4.0e0), lift := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 1.0e0 ELSE duckconfirm_terms6['n'] * TRY_CAST("n11" AS DOUBLE) / (duckconfirm_terms6['x1'] * duckconfirm_terms6['y1']) END, conviction := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 1.0e0 ELSE CASE WHEN (duckconfirm_terms6['n'] * TRY_CAST("n10" AS DOUBLE)) = 0 THEN sign(duckconfirm_terms6['x1'] * duckconfirm_terms6['y0']) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_terms6['x1'] * duckconfirm_terms6['y0'] / (duckconfirm_terms6['n'] * TRY_CAST("n10" AS DOUBLE)) END END, kemeny_f := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 0.0e0 ELSE CASE WHEN (TRY_CAST("n11" AS DOUBLE) * duckconfirm_terms6['x0'] + TRY_CAST("n01" AS DOUBLE) * duckconfirm_terms6['x1']) = 0 THEN sign(duckconfirm_terms6['det']) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_terms6['det'] / (TRY_CAST("n11" AS DOUBLE) * duckconfirm_terms6['x0'] + TRY_CAST("n01" AS DOUBLE) * duckconfirm_terms6['x1']) END END, flags := CASE WHEN duckconfirm_terms6['x1'] * duckconfirm_terms6['x0'] * duckconfirm_terms6['y1'] * duckconfirm_terms6['y0'] = 0 THEN CONCAT_WS(',', CASE WHEN duckconfirm_terms6['n'] = 0 THEN 'empty' END, CASE WHEN duckconfirm_terms6['n'] > 0 AND duckconfirm_terms6['x1'] * duckconfirm_terms6['x0'] = 0 THEN 'constant_x' END, CASE WHEN duckconfirm_terms6['n'] > 0 AND duckconfirm_terms6['y1'] * duckconfirm_terms6['y0'] = 0 THEN 'constant_y' END) ELSE CONCAT_WS(',', CASE WHEN duckconfirm_terms6['det'] = 0 THEN 'independent' END, CASE WHEN TRY_CAST("n11" AS DOUBLE) = 0 THEN 'disjoint' END, CASE WHEN TRY_CAST("n00" AS DOUBLE) = 0 THEN 'exhaustive' END, CASE WHEN TRY_CAST("n10" AS DOUBLE) = 0 AND TRY_CAST("n01" AS DOUBLE) > 0 THEN 'x_implies_y' END, CASE WHEN TRY_CAST("n01" AS DOUBLE) = 0 AND TRY_CAST("n10" AS DOUBLE) > 0 THEN 'y_implies_x' END, CASE WHEN TRY_CAST("n10" AS DOUBLE) + TRY_CAST("n01" AS DOUBLE) = 0 THEN 'equivalent' END, CASE WHEN TRY_CAST("n10" AS DOUBLE) * TRY_CAST("n01" AS DOUBLE) = 0 AND 10 * duckconfirm_terms6['n'] * TRY_CAST("n11" AS DOUBLE) < 11 * duckconfirm_terms6['x1'] * duckconfirm_terms6['y1'] THEN 'independent_implication' END, CASE WHEN LEAST(TRY_CAST("n11" AS DOUBLE), TRY_CAST("n10" AS DOUBLE), TRY_CAST("n01" AS DOUBLE), TRY_CAST("n00" AS DOUBLE)) <= 5 THEN 'tiny_counts' END) END)], lambda duckconfirm_terms5: list_extract(list_transform([struct_pack(p_low := TRY_CAST("n11" AS DOUBLE) * duckconfirm_terms5['p'] / nullif((TRY_CAST("n11" AS DOUBLE) + duckconfirm_terms5['p_reach']), 0), q_high := (TRY_CAST("n01" AS DOUBLE) + duckconfirm_terms5['q_reach']) / nullif((duckconfirm_terms6['x0'] + 1.9599639845400536e0 * 1.9599639845400536e0), 0), q_low := TRY_CAST("n01" AS DOUBLE) * duckconfirm_terms5['q'] / nullif((TRY_CAST("n01" AS DOUBLE) + duckconfirm_terms5['q_reach']), 0), p_high := (TRY_CAST("n11" AS DOUBLE) + duckconfirm_terms5['p_reach']) / nullif((duckconfirm_terms6['x1'] + 1.9599639845400536e0 * 1.9599639845400536e0), 0))], lambda duckconfirm_terms4: list_extract(list_transform([struct_pack(p_floor := duckconfirm_terms4['p_low'] * (2 * duckconfirm_terms5['p'] - duckconfirm_terms4['p_low']), q_above := 1.9599639845400536e0 * 1.9599639845400536e0 * TRY_CAST("n00" AS DOUBLE) * TRY_CAST("n00" AS DOUBLE) * duckconfirm_terms4['q_high'] / nullif((duckconfirm_terms6['x0'] * duckconfirm_terms6['x0'] * (TRY_CAST("n00" AS DOUBLE) + duckconfirm_terms5['q_reach'])), 0), p_below := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_terms4['p_low'] * (TRY_CAST("n10" AS DOUBLE) + duckconfirm_terms5['p_reach']) / nullif((duckconfirm_terms6['x1'] * (duckconfirm_terms6['x1'] + 1.9599639845400536e0 * 1.9599639845400536e0)), 0), q_floor := duckconfirm_terms4['q_low'] * (2 * duckconfirm_terms5['q'] - duckconfirm_terms4['q_low']), p_above := 1.9599639845400536e0 * 1.9599639845400536e0 * TRY_CAST("n10" AS DOUBLE) * TRY_CAST("n10" AS DOUBLE) * duckconfirm_terms4['p_high'] / nullif((duckconfirm_terms6['x1'] * duckconfirm_terms6['x1'] * (TRY_CAST("n10" AS DOUBLE) + duckconfirm_terms5['p_reach'])), 0), q_below := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_terms4['q_low'] * (TRY_CAST("n00" AS DOUBLE) + duckconfirm_terms5['q_reach']) / nullif((duckconfirm_terms6['x0'] * (duckconfirm_terms6['x0'] + 1.9599639845400536e0 * 1.9599639845400536e0)), 0))], lambda duckconfirm_terms3: CASE WHEN ("n11" IS NOT NULL AND (typeof("n11") ILIKE 'boolean' OR NOT coalesce(TRY_CAST("n11" AS BIGINT) = TRY_CAST("n11" AS DOUBLE) AND TRY_CAST("n11" AS DOUBLE) BETWEEN 0 AND 9e15, false))) THEN error(concat('duckconfirm: ', CAST("n11" AS STRING), ' is not a count. Counts and weights are whole numbers from 0 to 9e15.')) WHEN ("n10" IS NOT NULL AND (typeof("n10") ILIKE 'boolean' OR NOT coalesce(TRY_CAST("n10" AS BIGINT) = TRY_CAST("n10" AS DOUBLE) AND TRY_CAST("n10" AS DOUBLE) BETWEEN 0 AND 9e15, false))) THEN error(concat('duckconfirm: ', CAST("n10" AS STRING), ' is not a count. Counts and weights are whole numbers from 0 to 9e15.')) WHEN ("n01" IS NOT NULL AND (typeof("n01") ILIKE 'boolean' OR NOT coalesce(TRY_CAST("n01" AS BIGINT) = TRY_CAST("n01" AS DOUBLE) AND TRY_CAST("n01" AS DOUBLE) BETWEEN 0 AND 9e15, false))) THEN error(concat('duckconfirm: ', CAST("n01" AS STRING), ' is not a count. Counts and weights are whole numbers from 0 to 9e15.')) WHEN ("n00" IS NOT NULL AND (typeof("n00") ILIKE 'boolean' OR NOT coalesce(TRY_CAST("n00" AS BIGINT) = TRY_CAST("n00" AS DOUBLE) AND TRY_CAST("n00" AS DOUBLE) BETWEEN 0 AND 9e15, false))) THEN error(concat('duckconfirm: ', CAST("n00" AS STRING), ' is not a count. Counts and weights are whole numbers from 0 to 9e15.')) WHEN "n11" IS NULL OR "n10" IS NULL OR "n01" IS NULL OR "n00" IS NULL THEN NULL ELSE struct_pack(n11 := CAST(TRY_CAST("n11" AS DOUBLE) AS BIGINT), n10 := CAST(TRY_CAST("n10" AS DOUBLE) AS BIGINT), n01 := CAST(TRY_CAST("n01" AS DOUBLE) AS BIGINT), n00 := CAST(TRY_CAST("n00" AS DOUBLE) AS BIGINT), confidence := CAST(duckconfirm_terms5['confidence'] AS DOUBLE), baseline_risk := CAST(duckconfirm_terms5['baseline_risk'] AS DOUBLE), rr := CAST(duckconfirm_terms5['rr'] AS DOUBLE), rr_lower := CAST((CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN TRY_CAST("n11" AS DOUBLE) * duckconfirm_terms6['x0'] = 0 THEN 0 ELSE (duckconfirm_terms3['p_floor'] / nullif((duckconfirm_terms5['p'] * duckconfirm_terms5['q'] + SQRT(duckconfirm_terms3['p_floor'] * duckconfirm_terms3['q_above'] + duckconfirm_terms5['q'] * duckconfirm_terms5['q'] * duckconfirm_terms3['p_below'])), 0)) END END) AS DOUBLE), rr_upper := CAST((CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN TRY_CAST("n01" AS DOUBLE) * duckconfirm_terms6['x1'] = 0 THEN CAST('Infinity' AS DOUBLE) ELSE CASE WHEN (duckconfirm_terms3['q_floor'] / nullif((duckconfirm_terms5['q'] * duckconfirm_terms5['p'] + SQRT(duckconfirm_terms3['q_floor'] * duckconfirm_terms3['p_above'] + duckconfirm_terms5['p'] * duckconfirm_terms5['p'] * duckconfirm_terms3['q_below'])), 0)) = 0 THEN nullif(sign(1), 0) * CAST('Infinity' AS DOUBLE) ELSE 1 / (duckconfirm_terms3['q_floor'] / nullif((duckconfirm_terms5['q'] * duckconfirm_terms5['p'] + SQRT(duckconfirm_terms3['q_floor'] * duckconfirm_terms3['p_above'] + duckconfirm_terms5['p'] * duckconfirm_terms5['p'] * duckconfirm_terms3['q_below'])), 0)) END END END) AS DOUBLE), lift := CAST(duckconfirm_terms5['lift'] AS DOUBLE), conviction := CAST(duckconfirm_terms5['conviction'] AS DOUBLE), kemeny_f := CAST(duckconfirm_terms5['kemeny_f'] AS DOUBLE), flags := CAST(duckconfirm_terms5['flags'] AS STRING)) END), 1)), 1)), 1)), 1);
+  ("x", "y") AS list_extract(list_transform([struct_pack(n11 := CAST(coalesce(count_if(CASE WHEN typeof("x") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("x" AS BOOLEAN) ELSE TRY_CAST("x" AS BOOLEAN) END AND CASE WHEN typeof("y") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("y" AS BOOLEAN) ELSE TRY_CAST("y" AS BOOLEAN) END), 0) AS DOUBLE), n10 := CAST(coalesce(count_if(CASE WHEN typeof("x") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("x" AS BOOLEAN) ELSE TRY_CAST("x" AS BOOLEAN) END > CASE WHEN typeof("y") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("y" AS BOOLEAN) ELSE TRY_CAST("y" AS BOOLEAN) END), 0) AS DOUBLE), n01 := CAST(coalesce(count_if(CASE WHEN typeof("x") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("x" AS BOOLEAN) ELSE TRY_CAST("x" AS BOOLEAN) END < CASE WHEN typeof("y") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("y" AS BOOLEAN) ELSE TRY_CAST("y" AS BOOLEAN) END), 0) AS DOUBLE), n00 := CAST(coalesce(count_if(NOT (CASE WHEN typeof("x") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("x" AS BOOLEAN) ELSE TRY_CAST("x" AS BOOLEAN) END OR CASE WHEN typeof("y") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("y" AS BOOLEAN) ELSE TRY_CAST("y" AS BOOLEAN) END)), 0) AS DOUBLE), stray := coalesce(CASE WHEN typeof(min("x")) ILIKE 'boolean' THEN NULL WHEN typeof(min("x")) ILIKE '%int' OR typeof(min("x")) ILIKE '%integer' THEN CASE WHEN CAST(min("x") AS STRING) NOT IN ('0', '1') THEN CAST(min("x") AS STRING) WHEN CAST(max("x") AS STRING) NOT IN ('0', '1') THEN CAST(max("x") AS STRING) END ELSE max(CASE WHEN ("x" IS NOT NULL AND TRY_CAST("x" AS BOOLEAN) IS NULL OR TRY_CAST("x" AS DOUBLE) NOT IN (0, 1)) THEN CAST("x" AS STRING) END) END, CASE WHEN typeof(min("y")) ILIKE 'boolean' THEN NULL WHEN typeof(min("y")) ILIKE '%int' OR typeof(min("y")) ILIKE '%integer' THEN CASE WHEN CAST(min("y") AS STRING) NOT IN ('0', '1') THEN CAST(min("y") AS STRING) WHEN CAST(max("y") AS STRING) NOT IN ('0', '1') THEN CAST(max("y") AS STRING) END ELSE max(CASE WHEN ("y" IS NOT NULL AND TRY_CAST("y" AS BOOLEAN) IS NULL OR TRY_CAST("y" AS DOUBLE) NOT IN (0, 1)) THEN CAST("y" AS STRING) END) END))], lambda duckconfirm_cells: list_extract(list_transform([struct_pack(n := duckconfirm_cells['n11'] + duckconfirm_cells['n10'] + duckconfirm_cells['n01'] + duckconfirm_cells['n00'], x1 := duckconfirm_cells['n11'] + duckconfirm_cells['n10'], x0 := duckconfirm_cells['n01'] + duckconfirm_cells['n00'], det := CAST(CAST(duckconfirm_cells['n11'] AS HUGEINT) * CAST(duckconfirm_cells['n00'] AS HUGEINT) - CAST(duckconfirm_cells['n10'] AS HUGEINT) * CAST(duckconfirm_cells['n01'] AS HUGEINT) AS DOUBLE), y1 := duckconfirm_cells['n11'] + duckconfirm_cells['n01'], y0 := duckconfirm_cells['n10'] + duckconfirm_cells['n00'])], lambda duckconfirm_terms6: list_extract(list_transform([struct_pack(confidence := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_terms6['x1'] = 0 THEN nullif(sign(duckconfirm_cells['n11']), 0) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_cells['n11'] / duckconfirm_terms6['x1'] END END, baseline_risk := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_terms6['x0'] = 0 THEN nullif(sign(duckconfirm_cells['n01']), 0) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_cells['n01'] / duckconfirm_terms6['x0'] END END, rr := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 1.0e0 ELSE CASE WHEN (duckconfirm_cells['n01'] * duckconfirm_terms6['x1']) = 0 THEN sign(duckconfirm_cells['n11'] * duckconfirm_terms6['x0']) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_cells['n11'] * duckconfirm_terms6['x0'] / (duckconfirm_cells['n01'] * duckconfirm_terms6['x1']) END END, p := duckconfirm_cells['n11'] / nullif(duckconfirm_terms6['x1'], 0), p_reach := 1.9599639845400536e0 * 1.9599639845400536e0 / 2.0e0 + 1.9599639845400536e0 * SQRT(duckconfirm_cells['n11'] * duckconfirm_cells['n10'] / nullif(duckconfirm_terms6['x1'], 0) + 1.9599639845400536e0 * 1.9599639845400536e0 / 4.0e0), q := duckconfirm_cells['n01'] / nullif(duckconfirm_terms6['x0'], 0), q_reach := 1.9599639845400536e0 * 1.9599639845400536e0 / 2.0e0 + 1.9599639845400536e0 * SQRT(duckconfirm_cells['n01'] * duckconfirm_cells['n00'] / nullif(duckconfirm_terms6['x0'], 0) + 1.9599639845400536e0 * 1.9599639845400536e0 / 4.0e0), lift := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 1.0e0 ELSE duckconfirm_terms6['n'] * duckconfirm_cells['n11'] / (duckconfirm_terms6['x1'] * duckconfirm_terms6['y1']) END, conviction := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 1.0e0 ELSE CASE WHEN (duckconfirm_terms6['n'] * duckconfirm_cells['n10']) = 0 THEN CAST('Infinity' AS DOUBLE) ELSE duckconfirm_terms6['x1'] * duckconfirm_terms6['y0'] / (duckconfirm_terms6['n'] * duckconfirm_cells['n10']) END END, kemeny_f := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 0.0e0 ELSE CASE WHEN (duckconfirm_cells['n11'] * duckconfirm_terms6['x0'] + duckconfirm_cells['n01'] * duckconfirm_terms6['x1']) = 0 THEN sign(duckconfirm_terms6['det']) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_terms6['det'] / (duckconfirm_cells['n11'] * duckconfirm_terms6['x0'] + duckconfirm_cells['n01'] * duckconfirm_terms6['x1']) END END, flags := CASE WHEN duckconfirm_terms6['x1'] * duckconfirm_terms6['x0'] * duckconfirm_terms6['y1'] * duckconfirm_terms6['y0'] = 0 THEN CONCAT_WS(',', CASE WHEN duckconfirm_terms6['n'] = 0 THEN 'empty' END, CASE WHEN duckconfirm_terms6['n'] > 0 AND duckconfirm_terms6['x1'] * duckconfirm_terms6['x0'] = 0 THEN 'constant_x' END, CASE WHEN duckconfirm_terms6['n'] > 0 AND duckconfirm_terms6['y1'] * duckconfirm_terms6['y0'] = 0 THEN 'constant_y' END) ELSE CONCAT_WS(',', CASE WHEN duckconfirm_terms6['det'] = 0 THEN 'independent' END, CASE WHEN duckconfirm_cells['n11'] = 0 THEN 'disjoint' END, CASE WHEN duckconfirm_cells['n00'] = 0 THEN 'exhaustive' END, CASE WHEN duckconfirm_cells['n10'] = 0 AND duckconfirm_cells['n01'] > 0 THEN 'x_implies_y' END, CASE WHEN duckconfirm_cells['n01'] = 0 AND duckconfirm_cells['n10'] > 0 THEN 'y_implies_x' END, CASE WHEN duckconfirm_cells['n10'] + duckconfirm_cells['n01'] = 0 THEN 'equivalent' END, CASE WHEN duckconfirm_cells['n10'] * duckconfirm_cells['n01'] = 0 AND 10 * duckconfirm_terms6['n'] * duckconfirm_cells['n11'] < 11 * duckconfirm_terms6['x1'] * duckconfirm_terms6['y1'] THEN 'independent_implication' END, CASE WHEN LEAST(duckconfirm_cells['n11'], duckconfirm_cells['n10'], duckconfirm_cells['n01'], duckconfirm_cells['n00']) <= 5 THEN 'tiny_counts' END) END)], lambda duckconfirm_terms5: list_extract(list_transform([struct_pack(p_low := duckconfirm_cells['n11'] * duckconfirm_terms5['p'] / nullif((duckconfirm_cells['n11'] + duckconfirm_terms5['p_reach']), 0), q_high := (duckconfirm_cells['n01'] + duckconfirm_terms5['q_reach']) / nullif((duckconfirm_terms6['x0'] + 1.9599639845400536e0 * 1.9599639845400536e0), 0), q_low := duckconfirm_cells['n01'] * duckconfirm_terms5['q'] / nullif((duckconfirm_cells['n01'] + duckconfirm_terms5['q_reach']), 0), p_high := (duckconfirm_cells['n11'] + duckconfirm_terms5['p_reach']) / nullif((duckconfirm_terms6['x1'] + 1.9599639845400536e0 * 1.9599639845400536e0), 0))], lambda duckconfirm_terms4: list_extract(list_transform([struct_pack(p_floor := duckconfirm_terms4['p_low'] * (2 * duckconfirm_terms5['p'] - duckconfirm_terms4['p_low']), q_above := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_cells['n00'] * duckconfirm_cells['n00'] * duckconfirm_terms4['q_high'] / nullif((duckconfirm_terms6['x0'] * duckconfirm_terms6['x0'] * (duckconfirm_cells['n00'] + duckconfirm_terms5['q_reach'])), 0), p_below := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_terms4['p_low'] * (duckconfirm_cells['n10'] + duckconfirm_terms5['p_reach']) / nullif((duckconfirm_terms6['x1'] * (duckconfirm_terms6['x1'] + 1.9599639845400536e0 * 1.9599639845400536e0)), 0), q_floor := duckconfirm_terms4['q_low'] * (2 * duckconfirm_terms5['q'] - duckconfirm_terms4['q_low']), p_above := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_cells['n10'] * duckconfirm_cells['n10'] * duckconfirm_terms4['p_high'] / nullif((duckconfirm_terms6['x1'] * duckconfirm_terms6['x1'] * (duckconfirm_cells['n10'] + duckconfirm_terms5['p_reach'])), 0), q_below := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_terms4['q_low'] * (duckconfirm_cells['n00'] + duckconfirm_terms5['q_reach']) / nullif((duckconfirm_terms6['x0'] * (duckconfirm_terms6['x0'] + 1.9599639845400536e0 * 1.9599639845400536e0)), 0))], lambda duckconfirm_terms3: CASE WHEN duckconfirm_cells['stray'] IS NOT NULL THEN error(concat('duckconfirm: ', CAST(duckconfirm_cells['stray'] AS STRING), ' is not a condition. Use a BOOLEAN or 0/1, or write a comparison such as `column', ' = value`.')) ELSE struct_pack(n11 := CAST(duckconfirm_cells['n11'] AS BIGINT), n10 := CAST(duckconfirm_cells['n10'] AS BIGINT), n01 := CAST(duckconfirm_cells['n01'] AS BIGINT), n00 := CAST(duckconfirm_cells['n00'] AS BIGINT), confidence := CAST(duckconfirm_terms5['confidence'] AS DOUBLE), baseline_risk := CAST(duckconfirm_terms5['baseline_risk'] AS DOUBLE), rr := CAST(duckconfirm_terms5['rr'] AS DOUBLE), rr_lower := CAST((CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_cells['n11'] * duckconfirm_terms6['x0'] = 0 THEN 0 ELSE (duckconfirm_terms3['p_floor'] / nullif((duckconfirm_terms5['p'] * duckconfirm_terms5['q'] + SQRT(duckconfirm_terms3['p_floor'] * duckconfirm_terms3['q_above'] + duckconfirm_terms5['q'] * duckconfirm_terms5['q'] * duckconfirm_terms3['p_below'])), 0)) END END) AS DOUBLE), rr_upper := CAST((CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_cells['n01'] * duckconfirm_terms6['x1'] = 0 THEN CAST('Infinity' AS DOUBLE) ELSE CASE WHEN (duckconfirm_terms3['q_floor'] / nullif((duckconfirm_terms5['q'] * duckconfirm_terms5['p'] + SQRT(duckconfirm_terms3['q_floor'] * duckconfirm_terms3['p_above'] + duckconfirm_terms5['p'] * duckconfirm_terms5['p'] * duckconfirm_terms3['q_below'])), 0)) = 0 THEN CAST('Infinity' AS DOUBLE) ELSE 1 / (duckconfirm_terms3['q_floor'] / nullif((duckconfirm_terms5['q'] * duckconfirm_terms5['p'] + SQRT(duckconfirm_terms3['q_floor'] * duckconfirm_terms3['p_above'] + duckconfirm_terms5['p'] * duckconfirm_terms5['p'] * duckconfirm_terms3['q_below'])), 0)) END END END) AS DOUBLE), lift := CAST(duckconfirm_terms5['lift'] AS DOUBLE), conviction := CAST(duckconfirm_terms5['conviction'] AS DOUBLE), kemeny_f := CAST(duckconfirm_terms5['kemeny_f'] AS DOUBLE), flags := CAST(duckconfirm_terms5['flags'] AS STRING)) END), 1)), 1)), 1)), 1)), 1),
+  ("x", "y", "weight") AS list_extract(list_transform([struct_pack(n11 := CAST(coalesce(sum(CASE WHEN CASE WHEN typeof("x") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("x" AS BOOLEAN) ELSE TRY_CAST("x" AS BOOLEAN) END AND CASE WHEN typeof("y") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("y" AS BOOLEAN) ELSE TRY_CAST("y" AS BOOLEAN) END THEN TRY_CAST("weight" AS BIGINT) END), 0) AS DOUBLE), n10 := CAST(coalesce(sum(CASE WHEN CASE WHEN typeof("x") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("x" AS BOOLEAN) ELSE TRY_CAST("x" AS BOOLEAN) END > CASE WHEN typeof("y") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("y" AS BOOLEAN) ELSE TRY_CAST("y" AS BOOLEAN) END THEN TRY_CAST("weight" AS BIGINT) END), 0) AS DOUBLE), n01 := CAST(coalesce(sum(CASE WHEN CASE WHEN typeof("x") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("x" AS BOOLEAN) ELSE TRY_CAST("x" AS BOOLEAN) END < CASE WHEN typeof("y") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("y" AS BOOLEAN) ELSE TRY_CAST("y" AS BOOLEAN) END THEN TRY_CAST("weight" AS BIGINT) END), 0) AS DOUBLE), n00 := CAST(coalesce(sum(CASE WHEN NOT (CASE WHEN typeof("x") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("x" AS BOOLEAN) ELSE TRY_CAST("x" AS BOOLEAN) END OR CASE WHEN typeof("y") IN ('TINYINT', 'INTEGER', 'BIGINT') THEN CAST("y" AS BOOLEAN) ELSE TRY_CAST("y" AS BOOLEAN) END) THEN TRY_CAST("weight" AS BIGINT) END), 0) AS DOUBLE), stray := coalesce(CASE WHEN typeof(min("x")) ILIKE 'boolean' THEN NULL WHEN typeof(min("x")) ILIKE '%int' OR typeof(min("x")) ILIKE '%integer' THEN CASE WHEN CAST(min("x") AS STRING) NOT IN ('0', '1') THEN CAST(min("x") AS STRING) WHEN CAST(max("x") AS STRING) NOT IN ('0', '1') THEN CAST(max("x") AS STRING) END ELSE max(CASE WHEN ("x" IS NOT NULL AND TRY_CAST("x" AS BOOLEAN) IS NULL OR TRY_CAST("x" AS DOUBLE) NOT IN (0, 1)) THEN CAST("x" AS STRING) END) END, CASE WHEN typeof(min("y")) ILIKE 'boolean' THEN NULL WHEN typeof(min("y")) ILIKE '%int' OR typeof(min("y")) ILIKE '%integer' THEN CASE WHEN CAST(min("y") AS STRING) NOT IN ('0', '1') THEN CAST(min("y") AS STRING) WHEN CAST(max("y") AS STRING) NOT IN ('0', '1') THEN CAST(max("y") AS STRING) END ELSE max(CASE WHEN ("y" IS NOT NULL AND TRY_CAST("y" AS BOOLEAN) IS NULL OR TRY_CAST("y" AS DOUBLE) NOT IN (0, 1)) THEN CAST("y" AS STRING) END) END), stray_weight := max(CASE WHEN ("weight" IS NOT NULL AND (typeof("weight") ILIKE 'boolean' OR NOT coalesce(TRY_CAST("weight" AS BIGINT) = TRY_CAST("weight" AS DOUBLE) AND TRY_CAST("weight" AS DOUBLE) BETWEEN 0 AND 9e15, false))) THEN CAST("weight" AS STRING) END))], lambda duckconfirm_cells: list_extract(list_transform([struct_pack(n := duckconfirm_cells['n11'] + duckconfirm_cells['n10'] + duckconfirm_cells['n01'] + duckconfirm_cells['n00'], x1 := duckconfirm_cells['n11'] + duckconfirm_cells['n10'], x0 := duckconfirm_cells['n01'] + duckconfirm_cells['n00'], det := CAST(CAST(duckconfirm_cells['n11'] AS HUGEINT) * CAST(duckconfirm_cells['n00'] AS HUGEINT) - CAST(duckconfirm_cells['n10'] AS HUGEINT) * CAST(duckconfirm_cells['n01'] AS HUGEINT) AS DOUBLE), y1 := duckconfirm_cells['n11'] + duckconfirm_cells['n01'], y0 := duckconfirm_cells['n10'] + duckconfirm_cells['n00'])], lambda duckconfirm_terms6: list_extract(list_transform([struct_pack(confidence := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_terms6['x1'] = 0 THEN nullif(sign(duckconfirm_cells['n11']), 0) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_cells['n11'] / duckconfirm_terms6['x1'] END END, baseline_risk := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_terms6['x0'] = 0 THEN nullif(sign(duckconfirm_cells['n01']), 0) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_cells['n01'] / duckconfirm_terms6['x0'] END END, rr := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 1.0e0 ELSE CASE WHEN (duckconfirm_cells['n01'] * duckconfirm_terms6['x1']) = 0 THEN sign(duckconfirm_cells['n11'] * duckconfirm_terms6['x0']) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_cells['n11'] * duckconfirm_terms6['x0'] / (duckconfirm_cells['n01'] * duckconfirm_terms6['x1']) END END, p := duckconfirm_cells['n11'] / nullif(duckconfirm_terms6['x1'], 0), p_reach := 1.9599639845400536e0 * 1.9599639845400536e0 / 2.0e0 + 1.9599639845400536e0 * SQRT(duckconfirm_cells['n11'] * duckconfirm_cells['n10'] / nullif(duckconfirm_terms6['x1'], 0) + 1.9599639845400536e0 * 1.9599639845400536e0 / 4.0e0), q := duckconfirm_cells['n01'] / nullif(duckconfirm_terms6['x0'], 0), q_reach := 1.9599639845400536e0 * 1.9599639845400536e0 / 2.0e0 + 1.9599639845400536e0 * SQRT(duckconfirm_cells['n01'] * duckconfirm_cells['n00'] / nullif(duckconfirm_terms6['x0'], 0) + 1.9599639845400536e0 * 1.9599639845400536e0 / 4.0e0), lift := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 1.0e0 ELSE duckconfirm_terms6['n'] * duckconfirm_cells['n11'] / (duckconfirm_terms6['x1'] * duckconfirm_terms6['y1']) END, conviction := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 1.0e0 ELSE CASE WHEN (duckconfirm_terms6['n'] * duckconfirm_cells['n10']) = 0 THEN CAST('Infinity' AS DOUBLE) ELSE duckconfirm_terms6['x1'] * duckconfirm_terms6['y0'] / (duckconfirm_terms6['n'] * duckconfirm_cells['n10']) END END, kemeny_f := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 0.0e0 ELSE CASE WHEN (duckconfirm_cells['n11'] * duckconfirm_terms6['x0'] + duckconfirm_cells['n01'] * duckconfirm_terms6['x1']) = 0 THEN sign(duckconfirm_terms6['det']) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_terms6['det'] / (duckconfirm_cells['n11'] * duckconfirm_terms6['x0'] + duckconfirm_cells['n01'] * duckconfirm_terms6['x1']) END END, flags := CASE WHEN duckconfirm_terms6['x1'] * duckconfirm_terms6['x0'] * duckconfirm_terms6['y1'] * duckconfirm_terms6['y0'] = 0 THEN CONCAT_WS(',', CASE WHEN duckconfirm_terms6['n'] = 0 THEN 'empty' END, CASE WHEN duckconfirm_terms6['n'] > 0 AND duckconfirm_terms6['x1'] * duckconfirm_terms6['x0'] = 0 THEN 'constant_x' END, CASE WHEN duckconfirm_terms6['n'] > 0 AND duckconfirm_terms6['y1'] * duckconfirm_terms6['y0'] = 0 THEN 'constant_y' END) ELSE CONCAT_WS(',', CASE WHEN duckconfirm_terms6['det'] = 0 THEN 'independent' END, CASE WHEN duckconfirm_cells['n11'] = 0 THEN 'disjoint' END, CASE WHEN duckconfirm_cells['n00'] = 0 THEN 'exhaustive' END, CASE WHEN duckconfirm_cells['n10'] = 0 AND duckconfirm_cells['n01'] > 0 THEN 'x_implies_y' END, CASE WHEN duckconfirm_cells['n01'] = 0 AND duckconfirm_cells['n10'] > 0 THEN 'y_implies_x' END, CASE WHEN duckconfirm_cells['n10'] + duckconfirm_cells['n01'] = 0 THEN 'equivalent' END, CASE WHEN duckconfirm_cells['n10'] * duckconfirm_cells['n01'] = 0 AND 10 * duckconfirm_terms6['n'] * duckconfirm_cells['n11'] < 11 * duckconfirm_terms6['x1'] * duckconfirm_terms6['y1'] THEN 'independent_implication' END, CASE WHEN LEAST(duckconfirm_cells['n11'], duckconfirm_cells['n10'], duckconfirm_cells['n01'], duckconfirm_cells['n00']) <= 5 THEN 'tiny_counts' END) END)], lambda duckconfirm_terms5: list_extract(list_transform([struct_pack(p_low := duckconfirm_cells['n11'] * duckconfirm_terms5['p'] / nullif((duckconfirm_cells['n11'] + duckconfirm_terms5['p_reach']), 0), q_high := (duckconfirm_cells['n01'] + duckconfirm_terms5['q_reach']) / nullif((duckconfirm_terms6['x0'] + 1.9599639845400536e0 * 1.9599639845400536e0), 0), q_low := duckconfirm_cells['n01'] * duckconfirm_terms5['q'] / nullif((duckconfirm_cells['n01'] + duckconfirm_terms5['q_reach']), 0), p_high := (duckconfirm_cells['n11'] + duckconfirm_terms5['p_reach']) / nullif((duckconfirm_terms6['x1'] + 1.9599639845400536e0 * 1.9599639845400536e0), 0))], lambda duckconfirm_terms4: list_extract(list_transform([struct_pack(p_floor := duckconfirm_terms4['p_low'] * (2 * duckconfirm_terms5['p'] - duckconfirm_terms4['p_low']), q_above := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_cells['n00'] * duckconfirm_cells['n00'] * duckconfirm_terms4['q_high'] / nullif((duckconfirm_terms6['x0'] * duckconfirm_terms6['x0'] * (duckconfirm_cells['n00'] + duckconfirm_terms5['q_reach'])), 0), p_below := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_terms4['p_low'] * (duckconfirm_cells['n10'] + duckconfirm_terms5['p_reach']) / nullif((duckconfirm_terms6['x1'] * (duckconfirm_terms6['x1'] + 1.9599639845400536e0 * 1.9599639845400536e0)), 0), q_floor := duckconfirm_terms4['q_low'] * (2 * duckconfirm_terms5['q'] - duckconfirm_terms4['q_low']), p_above := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_cells['n10'] * duckconfirm_cells['n10'] * duckconfirm_terms4['p_high'] / nullif((duckconfirm_terms6['x1'] * duckconfirm_terms6['x1'] * (duckconfirm_cells['n10'] + duckconfirm_terms5['p_reach'])), 0), q_below := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_terms4['q_low'] * (duckconfirm_cells['n00'] + duckconfirm_terms5['q_reach']) / nullif((duckconfirm_terms6['x0'] * (duckconfirm_terms6['x0'] + 1.9599639845400536e0 * 1.9599639845400536e0)), 0))], lambda duckconfirm_terms3: CASE WHEN duckconfirm_cells['stray'] IS NOT NULL THEN error(concat('duckconfirm: ', CAST(duckconfirm_cells['stray'] AS STRING), ' is not a condition. Use a BOOLEAN or 0/1, or write a comparison such as `column', ' = value`.')) WHEN duckconfirm_cells['stray_weight'] IS NOT NULL THEN error(concat('duckconfirm: ', CAST(duckconfirm_cells['stray_weight'] AS STRING), ' is not a count. Counts and weights are whole numbers from 0 to 9e15.')) ELSE struct_pack(n11 := CAST(duckconfirm_cells['n11'] AS BIGINT), n10 := CAST(duckconfirm_cells['n10'] AS BIGINT), n01 := CAST(duckconfirm_cells['n01'] AS BIGINT), n00 := CAST(duckconfirm_cells['n00'] AS BIGINT), confidence := CAST(duckconfirm_terms5['confidence'] AS DOUBLE), baseline_risk := CAST(duckconfirm_terms5['baseline_risk'] AS DOUBLE), rr := CAST(duckconfirm_terms5['rr'] AS DOUBLE), rr_lower := CAST((CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_cells['n11'] * duckconfirm_terms6['x0'] = 0 THEN 0 ELSE (duckconfirm_terms3['p_floor'] / nullif((duckconfirm_terms5['p'] * duckconfirm_terms5['q'] + SQRT(duckconfirm_terms3['p_floor'] * duckconfirm_terms3['q_above'] + duckconfirm_terms5['q'] * duckconfirm_terms5['q'] * duckconfirm_terms3['p_below'])), 0)) END END) AS DOUBLE), rr_upper := CAST((CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_cells['n01'] * duckconfirm_terms6['x1'] = 0 THEN CAST('Infinity' AS DOUBLE) ELSE CASE WHEN (duckconfirm_terms3['q_floor'] / nullif((duckconfirm_terms5['q'] * duckconfirm_terms5['p'] + SQRT(duckconfirm_terms3['q_floor'] * duckconfirm_terms3['p_above'] + duckconfirm_terms5['p'] * duckconfirm_terms5['p'] * duckconfirm_terms3['q_below'])), 0)) = 0 THEN CAST('Infinity' AS DOUBLE) ELSE 1 / (duckconfirm_terms3['q_floor'] / nullif((duckconfirm_terms5['q'] * duckconfirm_terms5['p'] + SQRT(duckconfirm_terms3['q_floor'] * duckconfirm_terms3['p_above'] + duckconfirm_terms5['p'] * duckconfirm_terms5['p'] * duckconfirm_terms3['q_below'])), 0)) END END END) AS DOUBLE), lift := CAST(duckconfirm_terms5['lift'] AS DOUBLE), conviction := CAST(duckconfirm_terms5['conviction'] AS DOUBLE), kemeny_f := CAST(duckconfirm_terms5['kemeny_f'] AS DOUBLE), flags := CAST(duckconfirm_terms5['flags'] AS STRING)) END), 1)), 1)), 1)), 1)), 1),
+  ("n11", "n10", "n01", "n00") AS list_extract(list_transform([struct_pack(n := TRY_CAST("n11" AS DOUBLE) + TRY_CAST("n10" AS DOUBLE) + TRY_CAST("n01" AS DOUBLE) + TRY_CAST("n00" AS DOUBLE), x1 := TRY_CAST("n11" AS DOUBLE) + TRY_CAST("n10" AS DOUBLE), x0 := TRY_CAST("n01" AS DOUBLE) + TRY_CAST("n00" AS DOUBLE), det := CAST(CAST(TRY_CAST("n11" AS DOUBLE) AS HUGEINT) * CAST(TRY_CAST("n00" AS DOUBLE) AS HUGEINT) - CAST(TRY_CAST("n10" AS DOUBLE) AS HUGEINT) * CAST(TRY_CAST("n01" AS DOUBLE) AS HUGEINT) AS DOUBLE), y1 := TRY_CAST("n11" AS DOUBLE) + TRY_CAST("n01" AS DOUBLE), y0 := TRY_CAST("n10" AS DOUBLE) + TRY_CAST("n00" AS DOUBLE))], lambda duckconfirm_terms6: list_extract(list_transform([struct_pack(confidence := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_terms6['x1'] = 0 THEN nullif(sign(TRY_CAST("n11" AS DOUBLE)), 0) * CAST('Infinity' AS DOUBLE) ELSE TRY_CAST("n11" AS DOUBLE) / duckconfirm_terms6['x1'] END END, baseline_risk := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN duckconfirm_terms6['x0'] = 0 THEN nullif(sign(TRY_CAST("n01" AS DOUBLE)), 0) * CAST('Infinity' AS DOUBLE) ELSE TRY_CAST("n01" AS DOUBLE) / duckconfirm_terms6['x0'] END END, rr := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 1.0e0 ELSE CASE WHEN (TRY_CAST("n01" AS DOUBLE) * duckconfirm_terms6['x1']) = 0 THEN sign(TRY_CAST("n11" AS DOUBLE) * duckconfirm_terms6['x0']) * CAST('Infinity' AS DOUBLE) ELSE TRY_CAST("n11" AS DOUBLE) * duckconfirm_terms6['x0'] / (TRY_CAST("n01" AS DOUBLE) * duckconfirm_terms6['x1']) END END, p := TRY_CAST("n11" AS DOUBLE) / nullif(duckconfirm_terms6['x1'], 0), p_reach := 1.9599639845400536e0 * 1.9599639845400536e0 / 2.0e0 + 1.9599639845400536e0 * SQRT(TRY_CAST("n11" AS DOUBLE) * TRY_CAST("n10" AS DOUBLE) / nullif(duckconfirm_terms6['x1'], 0) + 1.9599639845400536e0 * 1.9599639845400536e0 / 4.0e0), q := TRY_CAST("n01" AS DOUBLE) / nullif(duckconfirm_terms6['x0'], 0), q_reach := 1.9599639845400536e0 * 1.9599639845400536e0 / 2.0e0 + 1.9599639845400536e0 * SQRT(TRY_CAST("n01" AS DOUBLE) * TRY_CAST("n00" AS DOUBLE) / nullif(duckconfirm_terms6['x0'], 0) + 1.9599639845400536e0 * 1.9599639845400536e0 / 4.0e0), lift := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 1.0e0 ELSE duckconfirm_terms6['n'] * TRY_CAST("n11" AS DOUBLE) / (duckconfirm_terms6['x1'] * duckconfirm_terms6['y1']) END, conviction := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 1.0e0 ELSE CASE WHEN (duckconfirm_terms6['n'] * TRY_CAST("n10" AS DOUBLE)) = 0 THEN CAST('Infinity' AS DOUBLE) ELSE duckconfirm_terms6['x1'] * duckconfirm_terms6['y0'] / (duckconfirm_terms6['n'] * TRY_CAST("n10" AS DOUBLE)) END END, kemeny_f := CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL WHEN duckconfirm_terms6['det'] = 0 THEN 0.0e0 ELSE CASE WHEN (TRY_CAST("n11" AS DOUBLE) * duckconfirm_terms6['x0'] + TRY_CAST("n01" AS DOUBLE) * duckconfirm_terms6['x1']) = 0 THEN sign(duckconfirm_terms6['det']) * CAST('Infinity' AS DOUBLE) ELSE duckconfirm_terms6['det'] / (TRY_CAST("n11" AS DOUBLE) * duckconfirm_terms6['x0'] + TRY_CAST("n01" AS DOUBLE) * duckconfirm_terms6['x1']) END END, flags := CASE WHEN duckconfirm_terms6['x1'] * duckconfirm_terms6['x0'] * duckconfirm_terms6['y1'] * duckconfirm_terms6['y0'] = 0 THEN CONCAT_WS(',', CASE WHEN duckconfirm_terms6['n'] = 0 THEN 'empty' END, CASE WHEN duckconfirm_terms6['n'] > 0 AND duckconfirm_terms6['x1'] * duckconfirm_terms6['x0'] = 0 THEN 'constant_x' END, CASE WHEN duckconfirm_terms6['n'] > 0 AND duckconfirm_terms6['y1'] * duckconfirm_terms6['y0'] = 0 THEN 'constant_y' END) ELSE CONCAT_WS(',', CASE WHEN duckconfirm_terms6['det'] = 0 THEN 'independent' END, CASE WHEN TRY_CAST("n11" AS DOUBLE) = 0 THEN 'disjoint' END, CASE WHEN TRY_CAST("n00" AS DOUBLE) = 0 THEN 'exhaustive' END, CASE WHEN TRY_CAST("n10" AS DOUBLE) = 0 AND TRY_CAST("n01" AS DOUBLE) > 0 THEN 'x_implies_y' END, CASE WHEN TRY_CAST("n01" AS DOUBLE) = 0 AND TRY_CAST("n10" AS DOUBLE) > 0 THEN 'y_implies_x' END, CASE WHEN TRY_CAST("n10" AS DOUBLE) + TRY_CAST("n01" AS DOUBLE) = 0 THEN 'equivalent' END, CASE WHEN TRY_CAST("n10" AS DOUBLE) * TRY_CAST("n01" AS DOUBLE) = 0 AND 10 * duckconfirm_terms6['n'] * TRY_CAST("n11" AS DOUBLE) < 11 * duckconfirm_terms6['x1'] * duckconfirm_terms6['y1'] THEN 'independent_implication' END, CASE WHEN LEAST(TRY_CAST("n11" AS DOUBLE), TRY_CAST("n10" AS DOUBLE), TRY_CAST("n01" AS DOUBLE), TRY_CAST("n00" AS DOUBLE)) <= 5 THEN 'tiny_counts' END) END)], lambda duckconfirm_terms5: list_extract(list_transform([struct_pack(p_low := TRY_CAST("n11" AS DOUBLE) * duckconfirm_terms5['p'] / nullif((TRY_CAST("n11" AS DOUBLE) + duckconfirm_terms5['p_reach']), 0), q_high := (TRY_CAST("n01" AS DOUBLE) + duckconfirm_terms5['q_reach']) / nullif((duckconfirm_terms6['x0'] + 1.9599639845400536e0 * 1.9599639845400536e0), 0), q_low := TRY_CAST("n01" AS DOUBLE) * duckconfirm_terms5['q'] / nullif((TRY_CAST("n01" AS DOUBLE) + duckconfirm_terms5['q_reach']), 0), p_high := (TRY_CAST("n11" AS DOUBLE) + duckconfirm_terms5['p_reach']) / nullif((duckconfirm_terms6['x1'] + 1.9599639845400536e0 * 1.9599639845400536e0), 0))], lambda duckconfirm_terms4: list_extract(list_transform([struct_pack(p_floor := duckconfirm_terms4['p_low'] * (2 * duckconfirm_terms5['p'] - duckconfirm_terms4['p_low']), q_above := 1.9599639845400536e0 * 1.9599639845400536e0 * TRY_CAST("n00" AS DOUBLE) * TRY_CAST("n00" AS DOUBLE) * duckconfirm_terms4['q_high'] / nullif((duckconfirm_terms6['x0'] * duckconfirm_terms6['x0'] * (TRY_CAST("n00" AS DOUBLE) + duckconfirm_terms5['q_reach'])), 0), p_below := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_terms4['p_low'] * (TRY_CAST("n10" AS DOUBLE) + duckconfirm_terms5['p_reach']) / nullif((duckconfirm_terms6['x1'] * (duckconfirm_terms6['x1'] + 1.9599639845400536e0 * 1.9599639845400536e0)), 0), q_floor := duckconfirm_terms4['q_low'] * (2 * duckconfirm_terms5['q'] - duckconfirm_terms4['q_low']), p_above := 1.9599639845400536e0 * 1.9599639845400536e0 * TRY_CAST("n10" AS DOUBLE) * TRY_CAST("n10" AS DOUBLE) * duckconfirm_terms4['p_high'] / nullif((duckconfirm_terms6['x1'] * duckconfirm_terms6['x1'] * (TRY_CAST("n10" AS DOUBLE) + duckconfirm_terms5['p_reach'])), 0), q_below := 1.9599639845400536e0 * 1.9599639845400536e0 * duckconfirm_terms4['q_low'] * (TRY_CAST("n00" AS DOUBLE) + duckconfirm_terms5['q_reach']) / nullif((duckconfirm_terms6['x0'] * (duckconfirm_terms6['x0'] + 1.9599639845400536e0 * 1.9599639845400536e0)), 0))], lambda duckconfirm_terms3: CASE WHEN ("n11" IS NOT NULL AND (typeof("n11") ILIKE 'boolean' OR NOT coalesce(TRY_CAST("n11" AS BIGINT) = TRY_CAST("n11" AS DOUBLE) AND TRY_CAST("n11" AS DOUBLE) BETWEEN 0 AND 9e15, false))) THEN error(concat('duckconfirm: ', CAST("n11" AS STRING), ' is not a count. Counts and weights are whole numbers from 0 to 9e15.')) WHEN ("n10" IS NOT NULL AND (typeof("n10") ILIKE 'boolean' OR NOT coalesce(TRY_CAST("n10" AS BIGINT) = TRY_CAST("n10" AS DOUBLE) AND TRY_CAST("n10" AS DOUBLE) BETWEEN 0 AND 9e15, false))) THEN error(concat('duckconfirm: ', CAST("n10" AS STRING), ' is not a count. Counts and weights are whole numbers from 0 to 9e15.')) WHEN ("n01" IS NOT NULL AND (typeof("n01") ILIKE 'boolean' OR NOT coalesce(TRY_CAST("n01" AS BIGINT) = TRY_CAST("n01" AS DOUBLE) AND TRY_CAST("n01" AS DOUBLE) BETWEEN 0 AND 9e15, false))) THEN error(concat('duckconfirm: ', CAST("n01" AS STRING), ' is not a count. Counts and weights are whole numbers from 0 to 9e15.')) WHEN ("n00" IS NOT NULL AND (typeof("n00") ILIKE 'boolean' OR NOT coalesce(TRY_CAST("n00" AS BIGINT) = TRY_CAST("n00" AS DOUBLE) AND TRY_CAST("n00" AS DOUBLE) BETWEEN 0 AND 9e15, false))) THEN error(concat('duckconfirm: ', CAST("n00" AS STRING), ' is not a count. Counts and weights are whole numbers from 0 to 9e15.')) WHEN "n11" IS NULL OR "n10" IS NULL OR "n01" IS NULL OR "n00" IS NULL THEN NULL ELSE struct_pack(n11 := CAST(TRY_CAST("n11" AS DOUBLE) AS BIGINT), n10 := CAST(TRY_CAST("n10" AS DOUBLE) AS BIGINT), n01 := CAST(TRY_CAST("n01" AS DOUBLE) AS BIGINT), n00 := CAST(TRY_CAST("n00" AS DOUBLE) AS BIGINT), confidence := CAST(duckconfirm_terms5['confidence'] AS DOUBLE), baseline_risk := CAST(duckconfirm_terms5['baseline_risk'] AS DOUBLE), rr := CAST(duckconfirm_terms5['rr'] AS DOUBLE), rr_lower := CAST((CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN TRY_CAST("n11" AS DOUBLE) * duckconfirm_terms6['x0'] = 0 THEN 0 ELSE (duckconfirm_terms3['p_floor'] / nullif((duckconfirm_terms5['p'] * duckconfirm_terms5['q'] + SQRT(duckconfirm_terms3['p_floor'] * duckconfirm_terms3['q_above'] + duckconfirm_terms5['q'] * duckconfirm_terms5['q'] * duckconfirm_terms3['p_below'])), 0)) END END) AS DOUBLE), rr_upper := CAST((CASE WHEN duckconfirm_terms6['n'] = 0 THEN NULL ELSE CASE WHEN TRY_CAST("n01" AS DOUBLE) * duckconfirm_terms6['x1'] = 0 THEN CAST('Infinity' AS DOUBLE) ELSE CASE WHEN (duckconfirm_terms3['q_floor'] / nullif((duckconfirm_terms5['q'] * duckconfirm_terms5['p'] + SQRT(duckconfirm_terms3['q_floor'] * duckconfirm_terms3['p_above'] + duckconfirm_terms5['p'] * duckconfirm_terms5['p'] * duckconfirm_terms3['q_below'])), 0)) = 0 THEN CAST('Infinity' AS DOUBLE) ELSE 1 / (duckconfirm_terms3['q_floor'] / nullif((duckconfirm_terms5['q'] * duckconfirm_terms5['p'] + SQRT(duckconfirm_terms3['q_floor'] * duckconfirm_terms3['p_above'] + duckconfirm_terms5['p'] * duckconfirm_terms5['p'] * duckconfirm_terms3['q_below'])), 0)) END END END) AS DOUBLE), lift := CAST(duckconfirm_terms5['lift'] AS DOUBLE), conviction := CAST(duckconfirm_terms5['conviction'] AS DOUBLE), kemeny_f := CAST(duckconfirm_terms5['kemeny_f'] AS DOUBLE), flags := CAST(duckconfirm_terms5['flags'] AS STRING)) END), 1)), 1)), 1)), 1);
 COMMENT ON MACRO "confirm" IS 'Do x and y go together? The four counts and the main measures, as a struct. [duckconfirm 0.2.0]';
 
 CREATE OR REPLACE MACRO "confirm"
-  (table_name, x_column, y_column) AS TABLE WITH duckconfirm_source AS (SELECT CASE WHEN regexp_full_match(alias(x_column), '''([^'']|'''')*''') THEN error(concat('duckconfirm: ', CAST(alias(x_column) AS STRING), ' is a string, not a column. Leave out the quotes.')) ELSE x_column END AS v0, CASE WHEN regexp_full_match(alias(y_column), '''([^'']|'''')*''') THEN error(concat('duckconfirm: ', CAST(alias(y_column) AS STRING), ' is a string, not a column. Leave out the quotes.')) ELSE y_column END AS v1 FROM query_table(table_name))
-SELECT * FROM (
-WITH kept AS (
-  SELECT v0, v1 FROM duckconfirm_source
-),
-records AS (
-  SELECT * FROM kept
-),
-tallies AS MATERIALIZED (
-  SELECT entry.x_var, entry.x_value, entry.y_var, entry.y_value, entry.k FROM (SELECT unnest(CASE which WHEN 0 THEN [struct_pack(x_var := 0, x_value := v0, y_var := 1, y_value := v1, k := k)] ELSE NULL END) AS entry FROM (SELECT v0, v1, count(*) AS k, CASE WHEN grouping(v0) + grouping(v1) = 0 THEN 0 END AS which FROM records GROUP BY GROUPING SETS ((v0, v1)))) WHERE entry.k > 0
-),
-x_values AS MATERIALIZED (
-  SELECT DISTINCT x_var AS var, x_value AS value, CAST(NULL AS INT) AS id FROM tallies WHERE x_value IS NOT NULL
-),
-x_alikes AS (
-  SELECT var AS alike_var, unnest(labels) AS alike FROM (SELECT var, list_distinct(list(label)) AS labels FROM (SELECT DISTINCT var, CAST(value AS STRING) AS label FROM x_values WHERE var IN (0)) GROUP BY var, lower(nfc_normalize(trim(label, ' ' || chr(9) || chr(10) || chr(13) || chr(160)))) HAVING count(*) > 1)
-),
-x_events AS MATERIALIZED (
-  SELECT coalesce(id, -CAST(row_number() OVER (ORDER BY var, value) AS INT)) AS id, var, value, is_indicator, alike IS NOT NULL AS lookalike, -1 AS tested_by FROM (SELECT *, NOT regexp_matches(typeof(value), '^(VARCHAR|ENUM)') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator FROM (SELECT var, value, max(id) AS id, bool_or(is_seen) AS is_seen FROM (SELECT var, value, id, true AS is_seen FROM x_values
-  UNION ALL SELECT one.var, one.value, NULL, false FROM (SELECT unnest([struct_pack(var := 0, value := (SELECT try(cast_to_type('1', nothing)) FROM (SELECT any_value(value) FROM x_values WHERE false) AS types(nothing)))]) AS one)) WHERE value IS NOT NULL GROUP BY var, value)) LEFT JOIN x_alikes ON alike_var = var AND alike = CAST(value AS STRING) WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
-),
-y_values AS MATERIALIZED (
-  SELECT DISTINCT y_var AS var, y_value AS value, CAST(NULL AS INT) AS id FROM tallies WHERE y_value IS NOT NULL
-),
-y_alikes AS (
-  SELECT var AS alike_var, unnest(labels) AS alike FROM (SELECT var, list_distinct(list(label)) AS labels FROM (SELECT DISTINCT var, CAST(value AS STRING) AS label FROM y_values WHERE var IN (1)) GROUP BY var, lower(nfc_normalize(trim(label, ' ' || chr(9) || chr(10) || chr(13) || chr(160)))) HAVING count(*) > 1)
-),
-y_events AS MATERIALIZED (
-  SELECT coalesce(id, -CAST(row_number() OVER (ORDER BY var, value) AS INT)) AS id, var, value, is_indicator, alike IS NOT NULL AS lookalike, -1 AS tested_by FROM (SELECT *, NOT regexp_matches(typeof(value), '^(VARCHAR|ENUM)') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator FROM (SELECT var, value, max(id) AS id, bool_or(is_seen) AS is_seen FROM (SELECT var, value, id, true AS is_seen FROM y_values
-  UNION ALL SELECT one.var, one.value, NULL, false FROM (SELECT unnest([struct_pack(var := 1, value := (SELECT try(cast_to_type('1', nothing)) FROM (SELECT any_value(value) FROM y_values WHERE false) AS types(nothing)))]) AS one)) WHERE value IS NOT NULL GROUP BY var, value)) LEFT JOIN y_alikes ON alike_var = var AND alike = CAST(value AS STRING) WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
-),
-event_tallies AS MATERIALIZED (
-  SELECT t.x_var, t.y_var, t.k, xe.id AS x_id, ye.id AS y_id FROM tallies t LEFT JOIN x_events xe ON xe.var = t.x_var AND xe.value = t.x_value LEFT JOIN y_events ye ON ye.var = t.y_var AND ye.value = t.y_value WHERE t.x_value IS NOT NULL AND t.y_value IS NOT NULL
-),
-totals AS (
-  SELECT x_var, y_var, CAST(sum(k) AS BIGINT) AS k FROM event_tallies GROUP BY x_var, y_var
-),
-x_margins AS (
-  SELECT x_id, y_var, CAST(sum(k) AS BIGINT) AS k FROM event_tallies GROUP BY x_id, y_var
-),
-y_margins AS (
-  SELECT y_id, x_var, CAST(sum(k) AS BIGINT) AS k FROM event_tallies GROUP BY y_id, x_var
-),
-joint AS MATERIALIZED (
-  SELECT x_id, y_id, CAST(sum(k) AS BIGINT) AS k FROM event_tallies GROUP BY x_id, y_id
-),
-pairs AS (
-  SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, CASE WHEN xe.is_indicator OR ye.is_indicator AND NOT xe.is_indicator THEN 0 ELSE 1 END AS least_n11, t.k AS n11 FROM joint t JOIN x_events xe ON xe.id = t.x_id JOIN y_events ye ON ye.id = t.y_id WHERE true AND xe.var <> ye.var AND t.k >= 1
-  UNION ALL SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, CASE WHEN xe.is_indicator OR ye.is_indicator AND NOT xe.is_indicator THEN 0 ELSE 1 END AS least_n11, 0 FROM x_events xe JOIN y_events ye ON true LEFT JOIN joint t ON t.x_id = xe.id AND t.y_id = ye.id WHERE true AND xe.var <> ye.var AND xe.is_indicator AND t.k IS NULL
-  UNION ALL SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, CASE WHEN xe.is_indicator OR ye.is_indicator AND NOT xe.is_indicator THEN 0 ELSE 1 END AS least_n11, 0 FROM x_events xe JOIN y_events ye ON true LEFT JOIN joint t ON t.x_id = xe.id AND t.y_id = ye.id WHERE true AND xe.var <> ye.var AND ye.is_indicator AND NOT xe.is_indicator AND t.k IS NULL
-),
-x_kinds AS (
-  SELECT var, tested_by, CAST(count(*) AS DOUBLE) AS k FROM x_events GROUP BY var, tested_by
-),
-y_kinds AS (
-  SELECT var, tested_by, CAST(count(*) AS DOUBLE) AS k FROM y_events GROUP BY var, tested_by
-),
-family AS (
-  SELECT sum(CASE WHEN xe.var = ye.var THEN 0 ELSE xe.k * ye.k END) AS family_size FROM x_kinds xe JOIN y_kinds ye ON true WHERE true
-),
-counts AS (
-  SELECT x_var, x_value, y_var, y_value, y_is_indicator, lookalike, n11, x1 - n11 AS n10, y1 - n11 AS n01, n - x1 - y1 + n11 AS n00 FROM (SELECT p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, p.n11 AS n11, coalesce(xm.k, 0) AS x1, coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n FROM pairs p LEFT JOIN totals t ON t.x_var = p.x_var AND t.y_var = p.y_var LEFT JOIN x_margins xm ON xm.x_id = p.x_id AND xm.y_var = p.y_var LEFT JOIN y_margins ym ON ym.y_id = p.y_id AND ym.x_var = p.x_var)
-),
-family_scores0 AS (
-  SELECT CAST(family_size AS DOUBLE) AS family_size FROM family
-),
-family_scores1 AS (
-  SELECT *, SQRT(-2 * CASE WHEN (1 - 0.95e0) / nullif((2 * GREATEST(1, family_size)), 0) > 0 THEN ln((1 - 0.95e0) / nullif((2 * GREATEST(1, family_size)), 0)) WHEN (1 - 0.95e0) / nullif((2 * GREATEST(1, family_size)), 0) = 0 THEN -CAST('Infinity' AS DOUBLE) END) AS safe_z_rough FROM family_scores0
-),
-family_scores2 AS (
-  SELECT *, safe_z_rough - (0.322232431088e0 + safe_z_rough * (1 + safe_z_rough * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05)))) / nullif((0.099348462606e0 + safe_z_rough * (0.588581570495e0 + safe_z_rough * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0)))), 0) AS safe_z FROM family_scores1
-),
-family_counts AS (
-  SELECT c.*, f.family_size, f.safe_z FROM counts c CROSS JOIN family_scores2 f
-),
-family_counts_scores0 AS (
-  SELECT x_var, x_value, y_var, y_value, y_is_indicator, lookalike, family_size, safe_z, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00 FROM family_counts
-),
-family_counts_scores1 AS (
-  SELECT *, n11 + n10 + n01 + n00 AS n, n11 + n10 AS x1, n01 + n00 AS x0, CAST(CAST(n11 AS HUGEINT) * CAST(n00 AS HUGEINT) - CAST(n10 AS HUGEINT) * CAST(n01 AS HUGEINT) AS DOUBLE) AS det, n11 + n01 AS y1, n10 + n00 AS y0 FROM family_counts_scores0
-),
-family_counts_scores2 AS (
-  SELECT *, CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x1 = 0 THEN nullif(sign(n11), 0) * CAST('Infinity' AS DOUBLE) ELSE n11 / x1 END END AS confidence, CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x0 = 0 THEN nullif(sign(n01), 0) * CAST('Infinity' AS DOUBLE) ELSE n01 / x0 END END AS baseline_risk, CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n01 * x1) = 0 THEN sign(n11 * x0) * CAST('Infinity' AS DOUBLE) ELSE n11 * x0 / (n01 * x1) END END AS rr, n11 / nullif(x1, 0) AS p, 1.9599639845400536e0 * 1.9599639845400536e0 / 2.0e0 + 1.9599639845400536e0 * SQRT(n11 * n10 / nullif(x1, 0) + 1.9599639845400536e0 * 1.9599639845400536e0 / 4.0e0) AS p_reach, n01 / nullif(x0, 0) AS q, 1.9599639845400536e0 * 1.9599639845400536e0 / 2.0e0 + 1.9599639845400536e0 * SQRT(n01 * n00 / nullif(x0, 0) + 1.9599639845400536e0 * 1.9599639845400536e0 / 4.0e0) AS q_reach, CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE n * n11 / (x1 * y1) END AS lift, CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n * n10) = 0 THEN sign(x1 * y0) * CAST('Infinity' AS DOUBLE) ELSE x1 * y0 / (n * n10) END END AS conviction, CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 0.0e0 ELSE CASE WHEN (n11 * x0 + n01 * x1) = 0 THEN sign(det) * CAST('Infinity' AS DOUBLE) ELSE det / (n11 * x0 + n01 * x1) END END AS kemeny_f, CASE WHEN x1 * x0 * y1 * y0 = 0 THEN CONCAT_WS(',', CASE WHEN n = 0 THEN 'empty' END, CASE WHEN n > 0 AND x1 * x0 = 0 THEN 'constant_x' END, CASE WHEN n > 0 AND y1 * y0 = 0 THEN 'constant_y' END) ELSE CONCAT_WS(',', CASE WHEN det = 0 THEN 'independent' END, CASE WHEN n11 = 0 THEN 'disjoint' END, CASE WHEN n00 = 0 THEN 'exhaustive' END, CASE WHEN n10 = 0 AND n01 > 0 THEN 'x_implies_y' END, CASE WHEN n01 = 0 AND n10 > 0 THEN 'y_implies_x' END, CASE WHEN n10 + n01 = 0 THEN 'equivalent' END, CASE WHEN n10 * n01 = 0 AND 10 * n * n11 < 11 * x1 * y1 THEN 'independent_implication' END, CASE WHEN LEAST(n11, n10, n01, n00) <= 5 THEN 'tiny_counts' END) END AS flags, CASE WHEN det > 0 THEN n11 ELSE n01 END AS crude_strength_hits, CASE WHEN det > 0 THEN n10 ELSE n00 END AS crude_strength_misses, CASE WHEN det > 0 THEN n01 ELSE n11 END AS crude_strength_other_hits, CASE WHEN det > 0 THEN n00 ELSE n10 END AS crude_strength_other_misses FROM family_counts_scores1
-),
-family_counts_scores3 AS (
-  SELECT *, n11 * p / nullif((n11 + p_reach), 0) AS p_low, (n01 + q_reach) / nullif((x0 + 1.9599639845400536e0 * 1.9599639845400536e0), 0) AS q_high, n01 * q / nullif((n01 + q_reach), 0) AS q_low, (n11 + p_reach) / nullif((x1 + 1.9599639845400536e0 * 1.9599639845400536e0), 0) AS p_high, CONCAT_WS(',', NULLIF(flags, ''), CASE WHEN lookalike THEN 'lookalike_label' END) AS "context_flags", 1 / nullif((9 * crude_strength_hits), 0) AS crude_strength_odds_s, 1 / nullif((9 * crude_strength_misses + 9), 0) AS crude_strength_odds_r, crude_strength_hits / nullif((crude_strength_hits + crude_strength_misses), 0) AS crude_strength_p, crude_strength_other_hits / nullif((crude_strength_other_hits + crude_strength_other_misses), 0) AS crude_strength_q, 1 / nullif((9 * crude_strength_other_misses), 0) AS crude_strength_other_odds_s, 1 / nullif((9 * crude_strength_other_hits + 9), 0) AS crude_strength_other_odds_r FROM family_counts_scores2
-),
-family_counts_scores4 AS (
-  SELECT *, p_low * (2 * p - p_low) AS p_floor, 1.9599639845400536e0 * 1.9599639845400536e0 * n00 * n00 * q_high / nullif((x0 * x0 * (n00 + q_reach)), 0) AS q_above, 1.9599639845400536e0 * 1.9599639845400536e0 * p_low * (n10 + p_reach) / nullif((x1 * (x1 + 1.9599639845400536e0 * 1.9599639845400536e0)), 0) AS p_below, q_low * (2 * q - q_low) AS q_floor, 1.9599639845400536e0 * 1.9599639845400536e0 * n10 * n10 * p_high / nullif((x1 * x1 * (n10 + p_reach)), 0) AS p_above, 1.9599639845400536e0 * 1.9599639845400536e0 * q_low * (n00 + q_reach) / nullif((x0 * (x0 + 1.9599639845400536e0 * 1.9599639845400536e0)), 0) AS q_below, GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) - safe_z * safe_z * crude_strength_odds_s) / nullif(((1 - crude_strength_odds_s) * (1 - crude_strength_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) * crude_strength_odds_r + (1 - crude_strength_odds_r) * (1 - crude_strength_odds_r) * crude_strength_odds_s - safe_z * safe_z * crude_strength_odds_r * crude_strength_odds_s))), 0) AS crude_strength_odds_root, GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) - safe_z * safe_z * crude_strength_other_odds_s) / nullif(((1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) * crude_strength_other_odds_r + (1 - crude_strength_other_odds_r) * (1 - crude_strength_other_odds_r) * crude_strength_other_odds_s - safe_z * safe_z * crude_strength_other_odds_r * crude_strength_other_odds_s))), 0) AS crude_strength_other_odds_root FROM family_counts_scores3
-),
-family_counts_scores5 AS (
-  SELECT *, p_floor / nullif((p * q + SQRT(p_floor * q_above + q * q * p_below)), 0) AS rr_floor, q_floor / nullif((q * p + SQRT(q_floor * p_above + p * p * q_below)), 0) AS inverse_rr_floor, CASE WHEN crude_strength_hits >= 1 THEN crude_strength_odds_root * crude_strength_odds_root * crude_strength_odds_root * crude_strength_hits / nullif((crude_strength_misses + 1), 0) ELSE 0 END AS crude_strength_odds, CASE WHEN crude_strength_other_misses >= 1 THEN crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_misses / nullif((crude_strength_other_hits + 1), 0) ELSE 0 END AS crude_strength_other_odds FROM family_counts_scores4
-),
-family_counts_scores6 AS (
-  SELECT *, CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n11 * x0 = 0 THEN 0 ELSE rr_floor END END AS rr_lower, CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n01 * x1 = 0 THEN CAST('Infinity' AS DOUBLE) ELSE CASE WHEN inverse_rr_floor = 0 THEN nullif(sign(1), 0) * CAST('Infinity' AS DOUBLE) ELSE 1 / inverse_rr_floor END END END AS rr_upper, crude_strength_odds / nullif((1 + crude_strength_odds), 0) AS crude_strength_low, 1 / nullif((1 + crude_strength_other_odds), 0) AS crude_strength_high FROM family_counts_scores5
-),
-family_counts_scores7 AS (
-  SELECT *, GREATEST(1, (crude_strength_low * (2 * crude_strength_p - crude_strength_low)) / nullif((crude_strength_p * crude_strength_q + SQRT((crude_strength_low * (2 * crude_strength_p - crude_strength_low)) * (crude_strength_high - crude_strength_q) * (crude_strength_high - crude_strength_q) + crude_strength_q * crude_strength_q * (crude_strength_p - crude_strength_low) * (crude_strength_p - crude_strength_low))), 0)) AS crude_strength FROM family_counts_scores6
-),
-family_counts_scores8 AS (
-  SELECT *, CASE WHEN det > 0 THEN crude_strength ELSE CASE WHEN crude_strength = 0 THEN nullif(sign(1), 0) * CAST('Infinity' AS DOUBLE) ELSE 1 / crude_strength END END AS rr_safe FROM family_counts_scores7
+  (table_name, x_column, y_column) AS TABLE WITH duckconfirm_source AS (
+  SELECT CASE
+    WHEN regexp_full_match(alias(x_column), '''([^'']|'''')*''')
+      THEN error(
+        concat('duckconfirm: ', CAST(alias(x_column) AS STRING), ' is a string, not a column. Leave out the quotes.')
+      )
+    ELSE x_column
+  END AS v0,
+    CASE
+      WHEN regexp_full_match(alias(y_column), '''([^'']|'''')*''')
+        THEN error(
+          concat('duckconfirm: ', CAST(alias(y_column) AS STRING), ' is a string, not a column. Leave out the quotes.')
+        )
+      ELSE y_column
+    END AS v1
+  FROM query_table(table_name)
 )
-SELECT x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10", CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence", CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr", CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift", CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f", CAST("context_flags" AS STRING) AS "flags", CAST(rr_safe AS DOUBLE) AS "rr_safe" FROM family_counts_scores8
+SELECT * FROM (
+  WITH records AS (
+    SELECT v0, v1
+    FROM duckconfirm_source
+  ),
+  tallies AS MATERIALIZED (
+    SELECT entry.x_var, entry.x_value, entry.y_var, entry.y_value, entry.k
+    FROM (
+      SELECT unnest([struct_pack(x_var := 0, x_value := v0, y_var := 1, y_value := v1, k := k)]) AS entry
+      FROM (
+        SELECT v0, v1, count(*) AS k
+        FROM records
+        GROUP BY v0, v1
+      )
+    )
+    WHERE entry.k > 0
+  ),
+  x_values AS MATERIALIZED (
+    SELECT DISTINCT x_var AS var, x_value AS value
+    FROM tallies
+    WHERE x_value IS NOT NULL
+  ),
+  x_values_and_ones AS (
+    SELECT var, value, bool_or(is_seen) AS is_seen,
+      NOT regexp_matches(typeof(value), '^(VARCHAR|ENUM)')
+        AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator
+    FROM (
+      SELECT var, value, true AS is_seen FROM x_values
+      UNION ALL
+      SELECT var, value, false
+      FROM (
+        SELECT 0 AS var, try(cast_to_type('1', nothing)) AS value
+        FROM (SELECT any_value(value) AS nothing FROM x_values WHERE false)
+      )
+    )
+    WHERE value IS NOT NULL
+    GROUP BY var, value
+  ),
+  x_lookalikes AS (
+    SELECT var AS alike_var, unnest(labels) AS alike
+    FROM (
+      SELECT var, list_distinct(list(label)) AS labels
+      FROM (
+        SELECT DISTINCT var, CAST(value AS STRING) AS label
+        FROM x_values
+      )
+      GROUP BY var, lower(nfc_normalize(trim(label, ' ' || chr(9) || chr(10) || chr(13) || chr(160))))
+      HAVING count(*) > 1
+    )
+  ),
+  x_events AS MATERIALIZED (
+    SELECT -CAST(row_number() OVER (ORDER BY var, value) AS INT) AS id, var, value, is_indicator,
+      alike IS NOT NULL AS lookalike
+    FROM x_values_and_ones
+    LEFT JOIN x_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+    WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
+  ),
+  y_values AS MATERIALIZED (
+    SELECT DISTINCT y_var AS var, y_value AS value
+    FROM tallies
+    WHERE y_value IS NOT NULL
+  ),
+  y_values_and_ones AS (
+    SELECT var, value, bool_or(is_seen) AS is_seen,
+      NOT regexp_matches(typeof(value), '^(VARCHAR|ENUM)')
+        AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator
+    FROM (
+      SELECT var, value, true AS is_seen FROM y_values
+      UNION ALL
+      SELECT var, value, false
+      FROM (
+        SELECT 1 AS var, try(cast_to_type('1', nothing)) AS value
+        FROM (SELECT any_value(value) AS nothing FROM y_values WHERE false)
+      )
+    )
+    WHERE value IS NOT NULL
+    GROUP BY var, value
+  ),
+  y_lookalikes AS (
+    SELECT var AS alike_var, unnest(labels) AS alike
+    FROM (
+      SELECT var, list_distinct(list(label)) AS labels
+      FROM (
+        SELECT DISTINCT var, CAST(value AS STRING) AS label
+        FROM y_values
+      )
+      GROUP BY var, lower(nfc_normalize(trim(label, ' ' || chr(9) || chr(10) || chr(13) || chr(160))))
+      HAVING count(*) > 1
+    )
+  ),
+  y_events AS MATERIALIZED (
+    SELECT -CAST(row_number() OVER (ORDER BY var, value) AS INT) AS id, var, value, is_indicator,
+      alike IS NOT NULL AS lookalike
+    FROM y_values_and_ones
+    LEFT JOIN y_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+    WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
+  ),
+  event_tallies AS MATERIALIZED (
+    SELECT t.x_var, t.y_var, t.k, xe.id AS x_id, ye.id AS y_id
+    FROM tallies t
+    LEFT JOIN x_events xe ON xe.var = t.x_var AND xe.value = t.x_value
+    LEFT JOIN y_events ye ON ye.var = t.y_var AND ye.value = t.y_value
+    WHERE t.x_value IS NOT NULL AND t.y_value IS NOT NULL
+  ),
+  joint AS MATERIALIZED (
+    SELECT x_id, y_id, CAST(sum(k) AS BIGINT) AS k
+    FROM event_tallies
+    GROUP BY x_id, y_id
+  ),
+  pairs AS (
+    SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value,
+      ye.is_indicator AS y_is_indicator,
+      xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
+    FROM joint t
+    JOIN x_events xe ON xe.id = t.x_id
+    JOIN y_events ye ON ye.id = t.y_id
+    WHERE t.k >= 1
+    UNION ALL
+    SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value,
+      ye.is_indicator AS y_is_indicator,
+      xe.lookalike OR ye.lookalike AS lookalike, 0
+    FROM x_events xe
+    CROSS JOIN y_events ye
+    LEFT JOIN joint t ON t.x_id = xe.id AND t.y_id = ye.id
+    WHERE xe.is_indicator AND t.k IS NULL
+    UNION ALL
+    SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value,
+      ye.is_indicator AS y_is_indicator,
+      xe.lookalike OR ye.lookalike AS lookalike, 0
+    FROM x_events xe
+    CROSS JOIN y_events ye
+    LEFT JOIN joint t ON t.x_id = xe.id AND t.y_id = ye.id
+    WHERE ye.is_indicator AND NOT xe.is_indicator AND t.k IS NULL
+  ),
+  totals AS (
+    SELECT x_var, y_var, CAST(sum(k) AS BIGINT) AS k
+    FROM event_tallies
+    GROUP BY x_var, y_var
+  ),
+  x_margins AS (
+    SELECT x_id, y_var, CAST(sum(k) AS BIGINT) AS k
+    FROM event_tallies
+    GROUP BY x_id, y_var
+  ),
+  y_margins AS (
+    SELECT y_id, x_var, CAST(sum(k) AS BIGINT) AS k
+    FROM event_tallies
+    GROUP BY y_id, x_var
+  ),
+  pair_counts AS (
+    SELECT x_var, x_value, y_var, y_value, y_is_indicator, lookalike, n11, x1 - n11 AS n10, y1 - n11 AS n01,
+      n - x1 - (y1 - n11) AS n00
+    FROM (
+      SELECT p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, p.n11 AS n11,
+        coalesce(xm.k, 0) AS x1, coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n
+      FROM pairs p
+      LEFT JOIN totals t ON t.x_var = p.x_var AND t.y_var = p.y_var
+      LEFT JOIN x_margins xm ON xm.x_id = p.x_id AND xm.y_var = p.y_var
+      LEFT JOIN y_margins ym ON ym.y_id = p.y_id AND ym.x_var = p.x_var
+    )
+  ),
+  x_events_by_variable AS (
+    SELECT var, CAST(count(*) AS DOUBLE) AS k
+    FROM x_events
+    GROUP BY var
+  ),
+  y_events_by_variable AS (
+    SELECT var, CAST(count(*) AS DOUBLE) AS k
+    FROM y_events
+    GROUP BY var
+  ),
+  family AS (
+    SELECT sum(xe.k * ye.k) AS family_size
+    FROM x_events_by_variable xe
+    CROSS JOIN y_events_by_variable ye
+  ),
+  family_as_doubles AS (
+    SELECT CAST(family_size AS DOUBLE) AS family_size, 0.95e0 AS level
+    FROM family
+  ),
+  family_with_safe_z_rough AS (
+    SELECT *,
+      SQRT(
+        -2
+        * CASE
+          WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) > 0
+            THEN ln((1 - level) / nullif((2 * GREATEST(1, family_size)), 0))
+          WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) = 0 THEN -CAST('Infinity' AS DOUBLE)
+        END
+      ) AS safe_z_rough
+    FROM family_as_doubles
+  ),
+  family_with_safe_z AS (
+    SELECT *,
+      safe_z_rough
+        - (
+          0.322232431088e0
+          + safe_z_rough
+            * (
+              1
+              + safe_z_rough
+                * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05))
+            )
+        )
+          / nullif(
+            (
+              0.099348462606e0
+              + safe_z_rough
+                * (
+                  0.588581570495e0
+                  + safe_z_rough
+                    * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0))
+                )
+            ),
+            0
+          ) AS safe_z
+    FROM family_with_safe_z_rough
+  ),
+  counts_in_family AS (
+    SELECT c.*, f.family_size, f.safe_z
+    FROM pair_counts c
+    CROSS JOIN family_with_safe_z f
+  ),
+  counts_in_family_as_doubles AS (
+    SELECT x_var, x_value, y_var, y_value, y_is_indicator, lookalike, family_size, safe_z, CAST(n11 AS DOUBLE) AS n11,
+      CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00, 1.9599639845400536e0 AS z
+    FROM counts_in_family
+  ),
+  with_n AS (
+    SELECT *,
+      n11 + n10 + n01 + n00 AS n,
+      n11 + n10 AS x1,
+      n01 + n00 AS x0,
+      CAST(CAST(n11 AS HUGEINT) * CAST(n00 AS HUGEINT) - CAST(n10 AS HUGEINT) * CAST(n01 AS HUGEINT) AS DOUBLE) AS det,
+      n11 + n01 AS y1,
+      n10 + n00 AS y0
+    FROM counts_in_family_as_doubles
+  ),
+  with_confidence AS (
+    SELECT *,
+      CASE
+        WHEN n = 0 THEN NULL
+        ELSE CASE WHEN x1 = 0 THEN nullif(sign(n11), 0) * CAST('Infinity' AS DOUBLE) ELSE n11 / x1 END
+      END AS confidence,
+      CASE
+        WHEN n = 0 THEN NULL
+        ELSE CASE WHEN x0 = 0 THEN nullif(sign(n01), 0) * CAST('Infinity' AS DOUBLE) ELSE n01 / x0 END
+      END AS baseline_risk,
+      CASE
+        WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0
+        ELSE CASE WHEN (n01 * x1) = 0 THEN sign(n11 * x0) * CAST('Infinity' AS DOUBLE) ELSE n11 * x0 / (n01 * x1) END
+      END AS rr,
+      n11 / nullif(x1, 0) AS p,
+      z * z / 2.0e0 + z * SQRT(n11 * n10 / nullif(x1, 0) + z * z / 4.0e0) AS p_reach,
+      n01 / nullif(x0, 0) AS q,
+      z * z / 2.0e0 + z * SQRT(n01 * n00 / nullif(x0, 0) + z * z / 4.0e0) AS q_reach,
+      CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE n * n11 / (x1 * y1) END AS lift,
+      CASE
+        WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0
+        ELSE CASE WHEN (n * n10) = 0 THEN CAST('Infinity' AS DOUBLE) ELSE x1 * y0 / (n * n10) END
+      END AS conviction,
+      CASE
+        WHEN n = 0 THEN NULL WHEN det = 0 THEN 0.0e0
+        ELSE CASE
+          WHEN (n11 * x0 + n01 * x1) = 0 THEN sign(det) * CAST('Infinity' AS DOUBLE) ELSE det / (n11 * x0 + n01 * x1)
+        END
+      END AS kemeny_f,
+      CASE
+        WHEN x1 * x0 * y1 * y0 = 0
+          THEN CONCAT_WS(
+            ',', CASE WHEN n = 0 THEN 'empty' END,
+            CASE WHEN n > 0 AND x1 * x0 = 0 THEN 'constant_x' END,
+            CASE WHEN n > 0 AND y1 * y0 = 0 THEN 'constant_y' END
+          )
+        ELSE CONCAT_WS(
+          ',',
+          CASE WHEN det = 0 THEN 'independent' END,
+          CASE WHEN n11 = 0 THEN 'disjoint' END,
+          CASE WHEN n00 = 0 THEN 'exhaustive' END,
+          CASE WHEN n10 = 0 AND n01 > 0 THEN 'x_implies_y' END,
+          CASE WHEN n01 = 0 AND n10 > 0 THEN 'y_implies_x' END,
+          CASE WHEN n10 + n01 = 0 THEN 'equivalent' END,
+          CASE WHEN n10 * n01 = 0 AND 10 * n * n11 < 11 * x1 * y1 THEN 'independent_implication' END,
+          CASE WHEN LEAST(n11, n10, n01, n00) <= 5 THEN 'tiny_counts' END
+        )
+      END AS flags,
+      CASE WHEN det > 0 THEN n11 ELSE n01 END AS crude_strength_hits,
+      CASE WHEN det > 0 THEN n10 ELSE n00 END AS crude_strength_misses,
+      CASE WHEN det > 0 THEN n01 ELSE n11 END AS crude_strength_other_hits,
+      CASE WHEN det > 0 THEN n00 ELSE n10 END AS crude_strength_other_misses
+    FROM with_n
+  ),
+  with_context_flags AS (
+    SELECT *,
+      n11 * p / nullif((n11 + p_reach), 0) AS p_low,
+      (n01 + q_reach) / nullif((x0 + z * z), 0) AS q_high,
+      n01 * q / nullif((n01 + q_reach), 0) AS q_low,
+      (n11 + p_reach) / nullif((x1 + z * z), 0) AS p_high,
+      CONCAT_WS(',', NULLIF(flags, ''), CASE WHEN lookalike THEN 'lookalike_label' END) AS "context_flags",
+      1 / nullif((9 * crude_strength_hits), 0) AS crude_strength_odds_s,
+      1 / nullif((9 * crude_strength_misses + 9), 0) AS crude_strength_odds_r,
+      crude_strength_hits / nullif((crude_strength_hits + crude_strength_misses), 0) AS crude_strength_p,
+      crude_strength_other_hits
+        / nullif((crude_strength_other_hits + crude_strength_other_misses), 0) AS crude_strength_q,
+      1 / nullif((9 * crude_strength_other_misses), 0) AS crude_strength_other_odds_s,
+      1 / nullif((9 * crude_strength_other_hits + 9), 0) AS crude_strength_other_odds_r
+    FROM with_confidence
+  ),
+  with_p_floor AS (
+    SELECT *,
+      p_low * (2 * p - p_low) AS p_floor,
+      z * z * n00 * n00 * q_high / nullif((x0 * x0 * (n00 + q_reach)), 0) AS q_above,
+      z * z * p_low * (n10 + p_reach) / nullif((x1 * (x1 + z * z)), 0) AS p_below,
+      q_low * (2 * q - q_low) AS q_floor,
+      z * z * n10 * n10 * p_high / nullif((x1 * x1 * (n10 + p_reach)), 0) AS p_above,
+      z * z * q_low * (n00 + q_reach) / nullif((x0 * (x0 + z * z)), 0) AS q_below,
+      GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) - safe_z * safe_z * crude_strength_odds_s)
+        / nullif(
+          (
+            (1 - crude_strength_odds_s) * (1 - crude_strength_odds_r)
+            + safe_z
+              * SQRT(
+                GREATEST(
+                  0,
+                  (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) * crude_strength_odds_r
+                    + (1 - crude_strength_odds_r) * (1 - crude_strength_odds_r) * crude_strength_odds_s
+                    - safe_z * safe_z * crude_strength_odds_r * crude_strength_odds_s
+                )
+              )
+          ),
+          0
+        ) AS crude_strength_odds_root,
+      GREATEST(
+        0,
+        (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s)
+          - safe_z * safe_z * crude_strength_other_odds_s
+      )
+        / nullif(
+          (
+            (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_r)
+            + safe_z
+              * SQRT(
+                GREATEST(
+                  0,
+                  (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) * crude_strength_other_odds_r
+                    + (1 - crude_strength_other_odds_r)
+                      * (1 - crude_strength_other_odds_r) * crude_strength_other_odds_s
+                    - safe_z * safe_z * crude_strength_other_odds_r * crude_strength_other_odds_s
+                )
+              )
+          ),
+          0
+        ) AS crude_strength_other_odds_root
+    FROM with_context_flags
+  ),
+  with_rr_floor AS (
+    SELECT *,
+      p_floor / nullif((p * q + SQRT(p_floor * q_above + q * q * p_below)), 0) AS rr_floor,
+      q_floor / nullif((q * p + SQRT(q_floor * p_above + p * p * q_below)), 0) AS inverse_rr_floor,
+      CASE
+        WHEN crude_strength_hits >= 1
+          THEN crude_strength_odds_root * crude_strength_odds_root * crude_strength_odds_root * crude_strength_hits
+            / nullif((crude_strength_misses + 1), 0)
+        ELSE 0
+      END AS crude_strength_odds,
+      CASE
+        WHEN crude_strength_other_misses >= 1
+          THEN crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_odds_root
+            * crude_strength_other_misses
+            / nullif((crude_strength_other_hits + 1), 0)
+        ELSE 0
+      END AS crude_strength_other_odds
+    FROM with_p_floor
+  ),
+  with_rr_lower AS (
+    SELECT *,
+      CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n11 * x0 = 0 THEN 0 ELSE rr_floor END END AS rr_lower,
+      CASE
+        WHEN n = 0 THEN NULL
+        ELSE CASE
+          WHEN n01 * x1 = 0 THEN CAST('Infinity' AS DOUBLE)
+          ELSE CASE WHEN inverse_rr_floor = 0 THEN CAST('Infinity' AS DOUBLE) ELSE 1 / inverse_rr_floor END
+        END
+      END AS rr_upper,
+      crude_strength_odds / nullif((1 + crude_strength_odds), 0) AS crude_strength_low,
+      1 / nullif((1 + crude_strength_other_odds), 0) AS crude_strength_high
+    FROM with_rr_floor
+  ),
+  with_crude_strength AS (
+    SELECT *,
+      GREATEST(
+        1,
+        (crude_strength_low * (2 * crude_strength_p - crude_strength_low))
+          / nullif(
+            (
+              crude_strength_p * crude_strength_q
+              + SQRT(
+                (crude_strength_low * (2 * crude_strength_p - crude_strength_low))
+                  * (crude_strength_high - crude_strength_q)
+                  * (crude_strength_high - crude_strength_q)
+                + crude_strength_q * crude_strength_q
+                  * (crude_strength_p - crude_strength_low)
+                  * (crude_strength_p - crude_strength_low)
+              )
+            ),
+            0
+          )
+      ) AS crude_strength
+    FROM with_rr_lower
+  ),
+  with_rr_safe AS (
+    SELECT *,
+      CASE
+        WHEN det > 0 THEN crude_strength
+        ELSE CASE WHEN crude_strength = 0 THEN CAST('Infinity' AS DOUBLE) ELSE 1 / crude_strength END
+      END AS rr_safe
+    FROM with_crude_strength
+  )
+  SELECT x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10",
+    CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00",
+    CAST(confidence AS DOUBLE) AS "confidence",
+    CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr",
+    CAST(rr_lower AS DOUBLE) AS "rr_lower",
+    CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift",
+    CAST(conviction AS DOUBLE) AS "conviction",
+    CAST(kemeny_f AS DOUBLE) AS "kemeny_f",
+    CAST("context_flags" AS STRING) AS "flags", CAST(rr_safe AS DOUBLE) AS "rr_safe"
+  FROM with_rr_safe
 );
 COMMENT ON MACRO TABLE "confirm" IS 'Do x and y go together? CONFIRM(x, y) over the rows of a table, as a table. [duckconfirm 0.2.0]';
 
 CREATE OR REPLACE MACRO "confirm_pairs"
-  (table_name, unit_column, event_column, min_count := 1) AS TABLE WITH duckconfirm_source AS (SELECT CASE WHEN regexp_full_match(alias(unit_column), '''([^'']|'''')*''') THEN error(concat('duckconfirm: ', CAST(alias(unit_column) AS STRING), ' is a string, not a column. Leave out the quotes.')) ELSE unit_column END AS unit0, CASE WHEN regexp_full_match(alias(event_column), '''([^'']|'''')*''') THEN error(concat('duckconfirm: ', CAST(alias(event_column) AS STRING), ' is a string, not a column. Leave out the quotes.')) ELSE event_column END AS v0 FROM query_table(table_name))
-SELECT * FROM (
-WITH kept AS (
-  SELECT unit0, v0 FROM duckconfirm_source WHERE unit0 IS NOT NULL
-),
-records AS MATERIALIZED (
-  SELECT * FROM kept
-),
-x_rows AS NOT MATERIALIZED (
-  SELECT unit0, 0 AS x_var, v0 AS x_value FROM records
-),
-x_values AS MATERIALIZED (
-  SELECT DISTINCT x_var AS var, x_value AS value, CAST(NULL AS INT) AS id FROM x_rows WHERE x_value IS NOT NULL
-),
-x_alikes AS (
-  SELECT var AS alike_var, unnest(labels) AS alike FROM (SELECT var, list_distinct(list(label)) AS labels FROM (SELECT DISTINCT var, CAST(value AS STRING) AS label FROM x_values WHERE var IN (0)) GROUP BY var, lower(nfc_normalize(trim(label, ' ' || chr(9) || chr(10) || chr(13) || chr(160)))) HAVING count(*) > 1)
-),
-x_events AS MATERIALIZED (
-  SELECT coalesce(id, -CAST(row_number() OVER (ORDER BY var, value) AS INT)) AS id, var, value, is_indicator, alike IS NOT NULL AS lookalike, -1 AS tested_by FROM (SELECT *, false AS is_indicator FROM x_values) LEFT JOIN x_alikes ON alike_var = var AND alike = CAST(value AS STRING) WHERE true
-),
-y_events AS MATERIALIZED (
-  SELECT * FROM x_events
-),
-event_ids AS (
-  SELECT r.unit0, CAST(e.id AS INT) AS x_id FROM x_rows r LEFT JOIN x_events e ON e.var = r.x_var AND e.value = r.x_value
-),
-holdings AS MATERIALIZED (
-  SELECT unit0, list_distinct(list(x_id)) AS x_ids FROM event_ids GROUP BY unit0
-),
-totals AS (
-  SELECT count(*) AS k FROM holdings
-),
-x_margins AS MATERIALIZED (
-  SELECT x_id, count(*) AS k FROM (SELECT unnest(x_ids) AS x_id FROM holdings) GROUP BY x_id
-),
-y_margins AS (
-  SELECT x_id AS y_id, k FROM x_margins
-),
-half_joint AS MATERIALIZED (
-  SELECT x_id, y_id, count(*) AS k FROM (SELECT x_id, unnest(x_ids) AS y_id FROM (SELECT x_ids, unnest(x_ids) AS x_id FROM holdings)) WHERE x_id < y_id GROUP BY x_id, y_id
-),
-joint AS (
-  SELECT * FROM half_joint
-  UNION ALL SELECT y_id, x_id, k FROM half_joint
-),
-pairs AS (
-  SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, CASE WHEN false THEN 0 ELSE 1 END AS least_n11, t.k AS n11 FROM joint t JOIN x_events xe ON xe.id = t.x_id JOIN y_events ye ON ye.id = t.y_id WHERE true AND xe.id <> ye.id AND t.k >= 1
-),
-x_kinds AS (
-  SELECT var, tested_by, CAST(count(*) AS DOUBLE) AS k FROM x_events GROUP BY var, tested_by
-),
-y_kinds AS (
-  SELECT var, tested_by, CAST(count(*) AS DOUBLE) AS k FROM y_events GROUP BY var, tested_by
-),
-family AS (
-  SELECT sum(CASE WHEN xe.var = ye.var THEN xe.k * (ye.k - CASE WHEN xe.tested_by = ye.tested_by THEN 1 ELSE 0 END) ELSE xe.k * ye.k END) AS family_size FROM x_kinds xe JOIN y_kinds ye ON true WHERE true
-),
-counts AS (
-  SELECT x_var, x_value, y_var, y_value, y_is_indicator, lookalike, n11, x1 - n11 AS n10, y1 - n11 AS n01, n - x1 - y1 + n11 AS n00 FROM (SELECT p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, p.n11 AS n11, coalesce(xm.k, 0) AS x1, coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n FROM pairs p LEFT JOIN totals t ON true LEFT JOIN x_margins xm ON xm.x_id = p.x_id LEFT JOIN y_margins ym ON ym.y_id = p.y_id)
-),
-family_scores0 AS (
-  SELECT CAST(family_size AS DOUBLE) AS family_size FROM family
-),
-family_scores1 AS (
-  SELECT *, SQRT(-2 * CASE WHEN (1 - 0.95e0) / nullif((2 * GREATEST(1, family_size)), 0) > 0 THEN ln((1 - 0.95e0) / nullif((2 * GREATEST(1, family_size)), 0)) WHEN (1 - 0.95e0) / nullif((2 * GREATEST(1, family_size)), 0) = 0 THEN -CAST('Infinity' AS DOUBLE) END) AS safe_z_rough FROM family_scores0
-),
-family_scores2 AS (
-  SELECT *, safe_z_rough - (0.322232431088e0 + safe_z_rough * (1 + safe_z_rough * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05)))) / nullif((0.099348462606e0 + safe_z_rough * (0.588581570495e0 + safe_z_rough * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0)))), 0) AS safe_z FROM family_scores1
-),
-family_counts AS (
-  SELECT c.*, f.family_size, f.safe_z FROM counts c CROSS JOIN family_scores2 f
-),
-family_counts_scores0 AS (
-  SELECT x_var, x_value, y_var, y_value, y_is_indicator, lookalike, family_size, safe_z, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00 FROM family_counts
-),
-family_counts_scores1 AS (
-  SELECT *, n11 + n10 + n01 + n00 AS n, n11 + n10 AS x1, n01 + n00 AS x0, CAST(CAST(n11 AS HUGEINT) * CAST(n00 AS HUGEINT) - CAST(n10 AS HUGEINT) * CAST(n01 AS HUGEINT) AS DOUBLE) AS det, n11 + n01 AS y1, n10 + n00 AS y0 FROM family_counts_scores0
-),
-family_counts_scores2 AS (
-  SELECT *, CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x1 = 0 THEN nullif(sign(n11), 0) * CAST('Infinity' AS DOUBLE) ELSE n11 / x1 END END AS confidence, CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x0 = 0 THEN nullif(sign(n01), 0) * CAST('Infinity' AS DOUBLE) ELSE n01 / x0 END END AS baseline_risk, CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n01 * x1) = 0 THEN sign(n11 * x0) * CAST('Infinity' AS DOUBLE) ELSE n11 * x0 / (n01 * x1) END END AS rr, n11 / nullif(x1, 0) AS p, 1.9599639845400536e0 * 1.9599639845400536e0 / 2.0e0 + 1.9599639845400536e0 * SQRT(n11 * n10 / nullif(x1, 0) + 1.9599639845400536e0 * 1.9599639845400536e0 / 4.0e0) AS p_reach, n01 / nullif(x0, 0) AS q, 1.9599639845400536e0 * 1.9599639845400536e0 / 2.0e0 + 1.9599639845400536e0 * SQRT(n01 * n00 / nullif(x0, 0) + 1.9599639845400536e0 * 1.9599639845400536e0 / 4.0e0) AS q_reach, CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE n * n11 / (x1 * y1) END AS lift, CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n * n10) = 0 THEN sign(x1 * y0) * CAST('Infinity' AS DOUBLE) ELSE x1 * y0 / (n * n10) END END AS conviction, CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 0.0e0 ELSE CASE WHEN (n11 * x0 + n01 * x1) = 0 THEN sign(det) * CAST('Infinity' AS DOUBLE) ELSE det / (n11 * x0 + n01 * x1) END END AS kemeny_f, CASE WHEN x1 * x0 * y1 * y0 = 0 THEN CONCAT_WS(',', CASE WHEN n = 0 THEN 'empty' END, CASE WHEN n > 0 AND x1 * x0 = 0 THEN 'constant_x' END, CASE WHEN n > 0 AND y1 * y0 = 0 THEN 'constant_y' END) ELSE CONCAT_WS(',', CASE WHEN det = 0 THEN 'independent' END, CASE WHEN n11 = 0 THEN 'disjoint' END, CASE WHEN n00 = 0 THEN 'exhaustive' END, CASE WHEN n10 = 0 AND n01 > 0 THEN 'x_implies_y' END, CASE WHEN n01 = 0 AND n10 > 0 THEN 'y_implies_x' END, CASE WHEN n10 + n01 = 0 THEN 'equivalent' END, CASE WHEN n10 * n01 = 0 AND 10 * n * n11 < 11 * x1 * y1 THEN 'independent_implication' END, CASE WHEN LEAST(n11, n10, n01, n00) <= 5 THEN 'tiny_counts' END) END AS flags, CASE WHEN det > 0 THEN n11 ELSE n01 END AS crude_strength_hits, CASE WHEN det > 0 THEN n10 ELSE n00 END AS crude_strength_misses, CASE WHEN det > 0 THEN n01 ELSE n11 END AS crude_strength_other_hits, CASE WHEN det > 0 THEN n00 ELSE n10 END AS crude_strength_other_misses FROM family_counts_scores1
-),
-family_counts_scores3 AS (
-  SELECT *, n11 * p / nullif((n11 + p_reach), 0) AS p_low, (n01 + q_reach) / nullif((x0 + 1.9599639845400536e0 * 1.9599639845400536e0), 0) AS q_high, n01 * q / nullif((n01 + q_reach), 0) AS q_low, (n11 + p_reach) / nullif((x1 + 1.9599639845400536e0 * 1.9599639845400536e0), 0) AS p_high, CONCAT_WS(',', NULLIF(flags, ''), CASE WHEN lookalike THEN 'lookalike_label' END) AS "context_flags", 1 / nullif((9 * crude_strength_hits), 0) AS crude_strength_odds_s, 1 / nullif((9 * crude_strength_misses + 9), 0) AS crude_strength_odds_r, crude_strength_hits / nullif((crude_strength_hits + crude_strength_misses), 0) AS crude_strength_p, crude_strength_other_hits / nullif((crude_strength_other_hits + crude_strength_other_misses), 0) AS crude_strength_q, 1 / nullif((9 * crude_strength_other_misses), 0) AS crude_strength_other_odds_s, 1 / nullif((9 * crude_strength_other_hits + 9), 0) AS crude_strength_other_odds_r FROM family_counts_scores2
-),
-family_counts_scores4 AS (
-  SELECT *, p_low * (2 * p - p_low) AS p_floor, 1.9599639845400536e0 * 1.9599639845400536e0 * n00 * n00 * q_high / nullif((x0 * x0 * (n00 + q_reach)), 0) AS q_above, 1.9599639845400536e0 * 1.9599639845400536e0 * p_low * (n10 + p_reach) / nullif((x1 * (x1 + 1.9599639845400536e0 * 1.9599639845400536e0)), 0) AS p_below, q_low * (2 * q - q_low) AS q_floor, 1.9599639845400536e0 * 1.9599639845400536e0 * n10 * n10 * p_high / nullif((x1 * x1 * (n10 + p_reach)), 0) AS p_above, 1.9599639845400536e0 * 1.9599639845400536e0 * q_low * (n00 + q_reach) / nullif((x0 * (x0 + 1.9599639845400536e0 * 1.9599639845400536e0)), 0) AS q_below, GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) - safe_z * safe_z * crude_strength_odds_s) / nullif(((1 - crude_strength_odds_s) * (1 - crude_strength_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) * crude_strength_odds_r + (1 - crude_strength_odds_r) * (1 - crude_strength_odds_r) * crude_strength_odds_s - safe_z * safe_z * crude_strength_odds_r * crude_strength_odds_s))), 0) AS crude_strength_odds_root, GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) - safe_z * safe_z * crude_strength_other_odds_s) / nullif(((1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) * crude_strength_other_odds_r + (1 - crude_strength_other_odds_r) * (1 - crude_strength_other_odds_r) * crude_strength_other_odds_s - safe_z * safe_z * crude_strength_other_odds_r * crude_strength_other_odds_s))), 0) AS crude_strength_other_odds_root FROM family_counts_scores3
-),
-family_counts_scores5 AS (
-  SELECT *, p_floor / nullif((p * q + SQRT(p_floor * q_above + q * q * p_below)), 0) AS rr_floor, q_floor / nullif((q * p + SQRT(q_floor * p_above + p * p * q_below)), 0) AS inverse_rr_floor, CASE WHEN crude_strength_hits >= 1 THEN crude_strength_odds_root * crude_strength_odds_root * crude_strength_odds_root * crude_strength_hits / nullif((crude_strength_misses + 1), 0) ELSE 0 END AS crude_strength_odds, CASE WHEN crude_strength_other_misses >= 1 THEN crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_misses / nullif((crude_strength_other_hits + 1), 0) ELSE 0 END AS crude_strength_other_odds FROM family_counts_scores4
-),
-family_counts_scores6 AS (
-  SELECT *, CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n11 * x0 = 0 THEN 0 ELSE rr_floor END END AS rr_lower, CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n01 * x1 = 0 THEN CAST('Infinity' AS DOUBLE) ELSE CASE WHEN inverse_rr_floor = 0 THEN nullif(sign(1), 0) * CAST('Infinity' AS DOUBLE) ELSE 1 / inverse_rr_floor END END END AS rr_upper, crude_strength_odds / nullif((1 + crude_strength_odds), 0) AS crude_strength_low, 1 / nullif((1 + crude_strength_other_odds), 0) AS crude_strength_high FROM family_counts_scores5
-),
-family_counts_scores7 AS (
-  SELECT *, GREATEST(1, (crude_strength_low * (2 * crude_strength_p - crude_strength_low)) / nullif((crude_strength_p * crude_strength_q + SQRT((crude_strength_low * (2 * crude_strength_p - crude_strength_low)) * (crude_strength_high - crude_strength_q) * (crude_strength_high - crude_strength_q) + crude_strength_q * crude_strength_q * (crude_strength_p - crude_strength_low) * (crude_strength_p - crude_strength_low))), 0)) AS crude_strength FROM family_counts_scores6
-),
-family_counts_scores8 AS (
-  SELECT *, CASE WHEN det > 0 THEN crude_strength ELSE CASE WHEN crude_strength = 0 THEN nullif(sign(1), 0) * CAST('Infinity' AS DOUBLE) ELSE 1 / crude_strength END END AS rr_safe FROM family_counts_scores7
+  (table_name, unit_column, event_column, min_count := 1) AS TABLE WITH duckconfirm_source AS (
+  SELECT CASE
+    WHEN regexp_full_match(alias(unit_column), '''([^'']|'''')*''')
+      THEN error(
+        concat('duckconfirm: ', CAST(alias(unit_column) AS STRING), ' is a string, not a column. Leave out the quotes.')
+      )
+    ELSE unit_column
+  END AS unit0,
+    CASE
+      WHEN regexp_full_match(alias(event_column), '''([^'']|'''')*''')
+        THEN error(
+          concat(
+            'duckconfirm: ', CAST(alias(event_column) AS STRING), ' is a string, not a column. Leave out the quotes.'
+          )
+        )
+      ELSE event_column
+    END AS v0
+  FROM query_table(table_name)
 )
-SELECT x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10", CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence", CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr", CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift", CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f", CAST("context_flags" AS STRING) AS "flags", CAST(rr_safe AS DOUBLE) AS "rr_safe" FROM family_counts_scores8
-) WHERE n11 >= CASE WHEN min_count >= 1 AND min_count % 1 = 0 THEN min_count ELSE error(concat('duckconfirm: min_count of confirm_pairs takes a whole number, 1 or more, but was given ', CAST(coalesce(CAST(min_count AS STRING), 'NULL') AS STRING), '.')) END;
+SELECT * FROM (
+  WITH records AS MATERIALIZED (
+    SELECT unit0, v0
+    FROM duckconfirm_source
+    WHERE unit0 IS NOT NULL
+  ),
+  x_rows AS NOT MATERIALIZED (
+    SELECT unit0, 0 AS x_var, v0 AS x_value
+    FROM records
+  ),
+  x_values AS MATERIALIZED (
+    SELECT DISTINCT x_var AS var, x_value AS value
+    FROM x_rows
+    WHERE x_value IS NOT NULL
+  ),
+  x_lookalikes AS (
+    SELECT var AS alike_var, unnest(labels) AS alike
+    FROM (
+      SELECT var, list_distinct(list(label)) AS labels
+      FROM (
+        SELECT DISTINCT var, CAST(value AS STRING) AS label
+        FROM x_values
+      )
+      GROUP BY var, lower(nfc_normalize(trim(label, ' ' || chr(9) || chr(10) || chr(13) || chr(160))))
+      HAVING count(*) > 1
+    )
+  ),
+  x_events AS MATERIALIZED (
+    SELECT -CAST(row_number() OVER (ORDER BY var, value) AS INT) AS id, var, value, false AS is_indicator,
+      alike IS NOT NULL AS lookalike
+    FROM x_values
+    LEFT JOIN x_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+  ),
+  event_ids AS (
+    SELECT r.unit0, xe.id AS x_id
+    FROM x_rows r
+    LEFT JOIN x_events xe ON xe.var = r.x_var AND xe.value = r.x_value
+  ),
+  holdings AS MATERIALIZED (
+    SELECT h.*
+    FROM (
+      SELECT unit0, list_distinct(list(x_id)) AS x_ids
+      FROM event_ids
+      GROUP BY unit0
+    ) h
+    WHERE CASE
+      WHEN CAST(len(h.x_ids) AS BIGINT) * len(h.x_ids) > 268435456
+        THEN error(
+          concat(
+            'duckconfirm: The result would have at least ',
+            CAST(CAST(len(h.x_ids) AS BIGINT) * len(h.x_ids) AS STRING), ' pairs, since the unit ',
+            CAST(concat_ws(', ', CAST(h.unit0 AS STRING)) AS STRING), ' alone holds ', CAST(len(h.x_ids) AS STRING),
+            ' distinct events, but the limit is 268,435,456. Raise `min_count`, or leave ',
+            'outsized units out in WHERE.'
+          )
+        )
+      ELSE true
+    END
+  ),
+  half_joint AS (
+    SELECT x_id, y_id, count(*) AS k
+    FROM (SELECT x_id, unnest(x_ids) AS y_id FROM (SELECT x_ids, unnest(x_ids) AS x_id FROM holdings))
+    WHERE x_id < y_id
+    GROUP BY x_id, y_id
+  ),
+  joint AS (
+    SELECT pair.x_id, pair.y_id, k
+    FROM (
+      SELECT unnest([struct_pack(x_id := x_id, y_id := y_id), struct_pack(x_id := y_id, y_id := x_id)]) AS pair,
+      k FROM half_joint
+    )
+  ),
+  pairs AS (
+    SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value,
+      ye.is_indicator AS y_is_indicator,
+      xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
+    FROM joint t
+    JOIN x_events xe ON xe.id = t.x_id
+    JOIN x_events ye ON ye.id = t.y_id
+    WHERE xe.id <> ye.id AND t.k >= 1
+  ),
+  totals AS (
+    SELECT count(*) AS k
+    FROM holdings
+  ),
+  x_margins AS MATERIALIZED (
+    SELECT x_id, count(*) AS k
+    FROM (SELECT unnest(x_ids) AS x_id FROM holdings)
+    GROUP BY x_id
+  ),
+  y_margins AS (
+    SELECT x_id AS y_id, k FROM x_margins
+  ),
+  pair_counts AS (
+    SELECT x_var, x_value, y_var, y_value, y_is_indicator, lookalike, n11, x1 - n11 AS n10, y1 - n11 AS n01,
+      n - x1 - (y1 - n11) AS n00
+    FROM (
+      SELECT p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, p.n11 AS n11,
+        coalesce(xm.k, 0) AS x1, coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n
+      FROM pairs p
+      LEFT JOIN totals t ON true
+      LEFT JOIN x_margins xm ON xm.x_id = p.x_id
+      LEFT JOIN y_margins ym ON ym.y_id = p.y_id
+    )
+  ),
+  x_events_by_variable AS MATERIALIZED (
+    SELECT var, CAST(count(*) AS DOUBLE) AS k
+    FROM x_events
+    GROUP BY var
+  ),
+  family AS (
+    SELECT sum(CASE WHEN xe.var = ye.var THEN xe.k * (ye.k - 1) ELSE xe.k * ye.k END) AS family_size
+    FROM x_events_by_variable xe
+    CROSS JOIN x_events_by_variable ye
+  ),
+  family_as_doubles AS (
+    SELECT CAST(family_size AS DOUBLE) AS family_size, 0.95e0 AS level
+    FROM family
+  ),
+  family_with_safe_z_rough AS (
+    SELECT *,
+      SQRT(
+        -2
+        * CASE
+          WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) > 0
+            THEN ln((1 - level) / nullif((2 * GREATEST(1, family_size)), 0))
+          WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) = 0 THEN -CAST('Infinity' AS DOUBLE)
+        END
+      ) AS safe_z_rough
+    FROM family_as_doubles
+  ),
+  family_with_safe_z AS (
+    SELECT *,
+      safe_z_rough
+        - (
+          0.322232431088e0
+          + safe_z_rough
+            * (
+              1
+              + safe_z_rough
+                * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05))
+            )
+        )
+          / nullif(
+            (
+              0.099348462606e0
+              + safe_z_rough
+                * (
+                  0.588581570495e0
+                  + safe_z_rough
+                    * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0))
+                )
+            ),
+            0
+          ) AS safe_z
+    FROM family_with_safe_z_rough
+  ),
+  counts_in_family AS (
+    SELECT c.*, f.family_size, f.safe_z
+    FROM pair_counts c
+    CROSS JOIN family_with_safe_z f
+  ),
+  counts_in_family_as_doubles AS (
+    SELECT x_var, x_value, y_var, y_value, y_is_indicator, lookalike, family_size, safe_z, CAST(n11 AS DOUBLE) AS n11,
+      CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00, 1.9599639845400536e0 AS z
+    FROM counts_in_family
+  ),
+  with_n AS (
+    SELECT *,
+      n11 + n10 + n01 + n00 AS n,
+      n11 + n10 AS x1,
+      n01 + n00 AS x0,
+      CAST(CAST(n11 AS HUGEINT) * CAST(n00 AS HUGEINT) - CAST(n10 AS HUGEINT) * CAST(n01 AS HUGEINT) AS DOUBLE) AS det,
+      n11 + n01 AS y1,
+      n10 + n00 AS y0
+    FROM counts_in_family_as_doubles
+  ),
+  with_confidence AS (
+    SELECT *,
+      CASE
+        WHEN n = 0 THEN NULL
+        ELSE CASE WHEN x1 = 0 THEN nullif(sign(n11), 0) * CAST('Infinity' AS DOUBLE) ELSE n11 / x1 END
+      END AS confidence,
+      CASE
+        WHEN n = 0 THEN NULL
+        ELSE CASE WHEN x0 = 0 THEN nullif(sign(n01), 0) * CAST('Infinity' AS DOUBLE) ELSE n01 / x0 END
+      END AS baseline_risk,
+      CASE
+        WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0
+        ELSE CASE WHEN (n01 * x1) = 0 THEN sign(n11 * x0) * CAST('Infinity' AS DOUBLE) ELSE n11 * x0 / (n01 * x1) END
+      END AS rr,
+      n11 / nullif(x1, 0) AS p,
+      z * z / 2.0e0 + z * SQRT(n11 * n10 / nullif(x1, 0) + z * z / 4.0e0) AS p_reach,
+      n01 / nullif(x0, 0) AS q,
+      z * z / 2.0e0 + z * SQRT(n01 * n00 / nullif(x0, 0) + z * z / 4.0e0) AS q_reach,
+      CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE n * n11 / (x1 * y1) END AS lift,
+      CASE
+        WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0
+        ELSE CASE WHEN (n * n10) = 0 THEN CAST('Infinity' AS DOUBLE) ELSE x1 * y0 / (n * n10) END
+      END AS conviction,
+      CASE
+        WHEN n = 0 THEN NULL WHEN det = 0 THEN 0.0e0
+        ELSE CASE
+          WHEN (n11 * x0 + n01 * x1) = 0 THEN sign(det) * CAST('Infinity' AS DOUBLE) ELSE det / (n11 * x0 + n01 * x1)
+        END
+      END AS kemeny_f,
+      CASE
+        WHEN x1 * x0 * y1 * y0 = 0
+          THEN CONCAT_WS(
+            ',', CASE WHEN n = 0 THEN 'empty' END,
+            CASE WHEN n > 0 AND x1 * x0 = 0 THEN 'constant_x' END,
+            CASE WHEN n > 0 AND y1 * y0 = 0 THEN 'constant_y' END
+          )
+        ELSE CONCAT_WS(
+          ',',
+          CASE WHEN det = 0 THEN 'independent' END,
+          CASE WHEN n11 = 0 THEN 'disjoint' END,
+          CASE WHEN n00 = 0 THEN 'exhaustive' END,
+          CASE WHEN n10 = 0 AND n01 > 0 THEN 'x_implies_y' END,
+          CASE WHEN n01 = 0 AND n10 > 0 THEN 'y_implies_x' END,
+          CASE WHEN n10 + n01 = 0 THEN 'equivalent' END,
+          CASE WHEN n10 * n01 = 0 AND 10 * n * n11 < 11 * x1 * y1 THEN 'independent_implication' END,
+          CASE WHEN LEAST(n11, n10, n01, n00) <= 5 THEN 'tiny_counts' END
+        )
+      END AS flags,
+      CASE WHEN det > 0 THEN n11 ELSE n01 END AS crude_strength_hits,
+      CASE WHEN det > 0 THEN n10 ELSE n00 END AS crude_strength_misses,
+      CASE WHEN det > 0 THEN n01 ELSE n11 END AS crude_strength_other_hits,
+      CASE WHEN det > 0 THEN n00 ELSE n10 END AS crude_strength_other_misses
+    FROM with_n
+  ),
+  with_context_flags AS (
+    SELECT *,
+      n11 * p / nullif((n11 + p_reach), 0) AS p_low,
+      (n01 + q_reach) / nullif((x0 + z * z), 0) AS q_high,
+      n01 * q / nullif((n01 + q_reach), 0) AS q_low,
+      (n11 + p_reach) / nullif((x1 + z * z), 0) AS p_high,
+      CONCAT_WS(',', NULLIF(flags, ''), CASE WHEN lookalike THEN 'lookalike_label' END) AS "context_flags",
+      1 / nullif((9 * crude_strength_hits), 0) AS crude_strength_odds_s,
+      1 / nullif((9 * crude_strength_misses + 9), 0) AS crude_strength_odds_r,
+      crude_strength_hits / nullif((crude_strength_hits + crude_strength_misses), 0) AS crude_strength_p,
+      crude_strength_other_hits
+        / nullif((crude_strength_other_hits + crude_strength_other_misses), 0) AS crude_strength_q,
+      1 / nullif((9 * crude_strength_other_misses), 0) AS crude_strength_other_odds_s,
+      1 / nullif((9 * crude_strength_other_hits + 9), 0) AS crude_strength_other_odds_r
+    FROM with_confidence
+  ),
+  with_p_floor AS (
+    SELECT *,
+      p_low * (2 * p - p_low) AS p_floor,
+      z * z * n00 * n00 * q_high / nullif((x0 * x0 * (n00 + q_reach)), 0) AS q_above,
+      z * z * p_low * (n10 + p_reach) / nullif((x1 * (x1 + z * z)), 0) AS p_below,
+      q_low * (2 * q - q_low) AS q_floor,
+      z * z * n10 * n10 * p_high / nullif((x1 * x1 * (n10 + p_reach)), 0) AS p_above,
+      z * z * q_low * (n00 + q_reach) / nullif((x0 * (x0 + z * z)), 0) AS q_below,
+      GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) - safe_z * safe_z * crude_strength_odds_s)
+        / nullif(
+          (
+            (1 - crude_strength_odds_s) * (1 - crude_strength_odds_r)
+            + safe_z
+              * SQRT(
+                GREATEST(
+                  0,
+                  (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) * crude_strength_odds_r
+                    + (1 - crude_strength_odds_r) * (1 - crude_strength_odds_r) * crude_strength_odds_s
+                    - safe_z * safe_z * crude_strength_odds_r * crude_strength_odds_s
+                )
+              )
+          ),
+          0
+        ) AS crude_strength_odds_root,
+      GREATEST(
+        0,
+        (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s)
+          - safe_z * safe_z * crude_strength_other_odds_s
+      )
+        / nullif(
+          (
+            (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_r)
+            + safe_z
+              * SQRT(
+                GREATEST(
+                  0,
+                  (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) * crude_strength_other_odds_r
+                    + (1 - crude_strength_other_odds_r)
+                      * (1 - crude_strength_other_odds_r) * crude_strength_other_odds_s
+                    - safe_z * safe_z * crude_strength_other_odds_r * crude_strength_other_odds_s
+                )
+              )
+          ),
+          0
+        ) AS crude_strength_other_odds_root
+    FROM with_context_flags
+  ),
+  with_rr_floor AS (
+    SELECT *,
+      p_floor / nullif((p * q + SQRT(p_floor * q_above + q * q * p_below)), 0) AS rr_floor,
+      q_floor / nullif((q * p + SQRT(q_floor * p_above + p * p * q_below)), 0) AS inverse_rr_floor,
+      CASE
+        WHEN crude_strength_hits >= 1
+          THEN crude_strength_odds_root * crude_strength_odds_root * crude_strength_odds_root * crude_strength_hits
+            / nullif((crude_strength_misses + 1), 0)
+        ELSE 0
+      END AS crude_strength_odds,
+      CASE
+        WHEN crude_strength_other_misses >= 1
+          THEN crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_odds_root
+            * crude_strength_other_misses
+            / nullif((crude_strength_other_hits + 1), 0)
+        ELSE 0
+      END AS crude_strength_other_odds
+    FROM with_p_floor
+  ),
+  with_rr_lower AS (
+    SELECT *,
+      CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n11 * x0 = 0 THEN 0 ELSE rr_floor END END AS rr_lower,
+      CASE
+        WHEN n = 0 THEN NULL
+        ELSE CASE
+          WHEN n01 * x1 = 0 THEN CAST('Infinity' AS DOUBLE)
+          ELSE CASE WHEN inverse_rr_floor = 0 THEN CAST('Infinity' AS DOUBLE) ELSE 1 / inverse_rr_floor END
+        END
+      END AS rr_upper,
+      crude_strength_odds / nullif((1 + crude_strength_odds), 0) AS crude_strength_low,
+      1 / nullif((1 + crude_strength_other_odds), 0) AS crude_strength_high
+    FROM with_rr_floor
+  ),
+  with_crude_strength AS (
+    SELECT *,
+      GREATEST(
+        1,
+        (crude_strength_low * (2 * crude_strength_p - crude_strength_low))
+          / nullif(
+            (
+              crude_strength_p * crude_strength_q
+              + SQRT(
+                (crude_strength_low * (2 * crude_strength_p - crude_strength_low))
+                  * (crude_strength_high - crude_strength_q)
+                  * (crude_strength_high - crude_strength_q)
+                + crude_strength_q * crude_strength_q
+                  * (crude_strength_p - crude_strength_low)
+                  * (crude_strength_p - crude_strength_low)
+              )
+            ),
+            0
+          )
+      ) AS crude_strength
+    FROM with_rr_lower
+  ),
+  with_rr_safe AS (
+    SELECT *,
+      CASE
+        WHEN det > 0 THEN crude_strength
+        ELSE CASE WHEN crude_strength = 0 THEN CAST('Infinity' AS DOUBLE) ELSE 1 / crude_strength END
+      END AS rr_safe
+    FROM with_crude_strength
+  )
+  SELECT x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10",
+    CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00",
+    CAST(confidence AS DOUBLE) AS "confidence",
+    CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr",
+    CAST(rr_lower AS DOUBLE) AS "rr_lower",
+    CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift",
+    CAST(conviction AS DOUBLE) AS "conviction",
+    CAST(kemeny_f AS DOUBLE) AS "kemeny_f",
+    CAST("context_flags" AS STRING) AS "flags", CAST(rr_safe AS DOUBLE) AS "rr_safe"
+  FROM with_rr_safe
+) WHERE n11 >= CASE WHEN min_count >= 1 AND min_count % 1 = 0 THEN min_count ELSE error(concat('duckconfirm: min_count of confirm_pairs takes a whole number, 1 or more, but was', ' given ', CAST(coalesce(CAST(min_count AS STRING), 'NULL') AS STRING), '.')) END;
 COMMENT ON MACRO TABLE "confirm_pairs" IS 'Which events go together? CONFIRM(event, event, per := unit), as a table. [duckconfirm 0.2.0]';

@@ -11,8 +11,8 @@ from duckconfirm.cli.script import Script
 from duckconfirm.cli.terminal import show, tell
 from duckconfirm.display.cells import gives_no_table
 from duckconfirm.engines.duckdb import install as installing
-from duckconfirm.engines.duckdb.caller import Caller
 from duckconfirm.engines.duckdb.interrupts import interruptible
+from duckconfirm.engines.duckdb.replacement_scans import Caller
 from duckconfirm.errors import Error
 from duckconfirm.measures.catalogue import BUILT_IN, FAMILIES
 

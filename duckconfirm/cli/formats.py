@@ -7,11 +7,11 @@ from pathlib import Path
 
 from duckdb import DuckDBPyRelation
 
-from duckconfirm.dialects import DUCKDB
 from duckconfirm.display import table
 from duckconfirm.display.cells import Cells, is_numeric
 from duckconfirm.display.printable import printable
 from duckconfirm.display.wording import rows_shown
+from duckconfirm.sqlgen.dialects import DUCKDB
 
 _SCREEN_ROWS = 100
 # A spreadsheet runs a cell that starts like this, unless it is just a negative number.

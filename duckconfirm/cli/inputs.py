@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from duckconfirm.cli.script import Script
-from duckconfirm.dialects import DUCKDB
 from duckconfirm.engines.duckdb.connection import Connection
 from duckconfirm.errors import Error
+from duckconfirm.sqlgen.dialects import DUCKDB
 from duckconfirm.syntax.tokens import Kind, nodes_within, read
 
 _DATABASE_FILES = (

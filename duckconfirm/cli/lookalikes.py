@@ -4,9 +4,9 @@ import unicodedata
 
 from duckdb import DuckDBPyRelation
 
-from duckconfirm.dialects import DUCKDB
 from duckconfirm.display.cells import held, select_from
 from duckconfirm.measures.flags import LOOKALIKE_LABEL
+from duckconfirm.sqlgen.dialects import DUCKDB
 
 _MOST_NAMED = 10
 _REMEDY = "To merge them, give CONFIRM lower(nfc_normalize(trim(col))) in place of the column col."

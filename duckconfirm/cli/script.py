@@ -8,10 +8,10 @@ from pathlib import Path
 
 import duckdb
 
-from duckconfirm.dialects import DUCKDB
 from duckconfirm.engines.duckdb.api import connect
 from duckconfirm.engines.duckdb.connection import Connection
 from duckconfirm.errors import Error
+from duckconfirm.sqlgen.dialects import DUCKDB
 from duckconfirm.syntax.tokens import Span, key_at, nodes_within, read, split
 
 # A shell word such as `pairs.sql` or `my queries/pairs.sql`, not a query that ends in `.sql`.

@@ -1,5 +1,4 @@
 """From a plan to counts, by SQL steps or by the compiled kernel. Knows no measure.
 
-Users' text stays in the source query. These steps name only our own columns: `key0` for a
-group, `unit0` for a part of the unit, `v0` for a variable, and so on.
+The rules that both need stand once, in this folder's own modules.
 """

@@ -1,61 +1,38 @@
-"""Each pair's table in each stratum."""
+"""Which units make up the two arms of a stratum, and the strata of activity.
 
-from collections.abc import Sequence
-from typing import Protocol
+Given a unit's number of distinct events, independent events stay independent however much the
+units differ in size.
+"""
 
-from duckconfirm.counting.pairs import CELLS_FROM_MARGINS, margins_of_pairs
-from duckconfirm.counting.plan import Plan
-from duckconfirm.counting.steps import Steps, commas, union_all
-from duckconfirm.program import Program
+from typing import Any, NamedTuple
 
-CELL_NAMES = ("n11", "n10", "n01", "n00")
-# With `versus`, the second arm is the units with the reference value, and the first those without.
-ARMS = {True: ("n11", "n10"), False: ("n01", "n00")}  # by whether x holds
+from duckconfirm.planner.plan import Plan
+from duckconfirm.sqlgen.symbols import ceil, greatest, least, ln
 
-
-class Pooling(Protocol):
-    """Sums over many small tables. Counting asks for them without knowing what they are."""
-
-    @property
-    def sums(self) -> Sequence[str]: ...
-
-    def add_step(self, steps: Steps, name: str, cells: str, by: Sequence[str], *also: str) -> str:
-        """A step with the columns `by`, the aggregates `also`, and each sum."""
-
-    @property
-    def program(self) -> Program:
-        """The same for the kernel, which also adds up the cells."""
+# Above this, counts are banded, or else a few large units would each be alone in a stratum.
+_MOST_EXACT, _BAND_WIDTH = 32, 1.1
 
 
-CELL_TOTALS = tuple(f"CAST(sum({cell}) AS BIGINT) AS {cell}" for cell in CELL_NAMES)
+class Arm(NamedTuple):
+    """The units with x, or those that they are compared with."""
+
+    cells: tuple[str, str]
+    is_reference: bool | None  # with `versus`, whether its units hold the reference value
+    has_one_less: bool  # the event that puts a unit in it is left out of the unit's activity
 
 
-def add_stratum_cells(steps: Steps, plan: Plan, *, counts_rows: bool) -> str:
-    pair = ["x_id", "y_id"]
-    margins = margins_of_pairs(plan, pair, counts_rows=counts_rows)
-    cells = steps.add(
-        "split_cells",
-        f"SELECT {commas(pair, plan.stratum_names, CELLS_FROM_MARGINS)} FROM ({margins})",
-    )
-    if plan.versus is None and not (plan.activity and plan.activity.counts_x):
-        return cells
-    strata = [*pair, *(stratum.name for stratum in plan.strata)]
-    arms = union_all(_one_arm(plan, has_x, strata) for has_x in ARMS)
-    grouped = commas(strata, ["activity"] * bool(plan.activity))
-    return steps.add(
-        "stratum_cells", f"SELECT {commas(grouped, CELL_TOTALS)} FROM ({arms}) GROUP BY {grouped}"
-    )
+def arms(plan: Plan) -> tuple[Arm, Arm]:
+    counts_x = plan.activity is not None and plan.activity.counts_x
+    if plan.versus is None:
+        return Arm(("n11", "n10"), None, counts_x), Arm(("n01", "n00"), None, False)
+    return Arm(("n11", "n10"), False, counts_x), Arm(("n01", "n00"), True, counts_x)
 
 
-def has_one_less(plan: Plan, has_x: bool) -> bool:
-    """Whether the event that puts a unit in this arm is among those that activity counts."""
-    return bool(plan.activity and plan.activity.counts_x and (has_x or plan.versus is not None))
+def activity_band(count: Any) -> Any:
+    """Of a number or a SQL symbol.
 
-
-def _one_arm(plan: Plan, has_x: bool, strata: list[str]) -> str:
-    cells = [cell if cell in ARMS[has_x] else "0" for cell in CELL_NAMES]
-    if plan.versus is not None:
-        cells = [f"CASE WHEN {'NOT ' * has_x}is_reference THEN {c} ELSE 0 END" for c in cells]
-    activity = f"activity{'_less_one' * has_one_less(plan, has_x)} AS activity"
-    named = (f"{sql} AS {cell}" for sql, cell in zip(cells, CELL_NAMES, strict=True))
-    return f"SELECT {commas(strata, [activity] * bool(plan.activity), named)} FROM split_cells"
+    >>> [activity_band(count) for count in (0, 32, 33, 35, 36, 64)]
+    [0, 32, 33, 33, 34, 40]
+    """
+    times_over = greatest(count, _MOST_EXACT) / float(_MOST_EXACT)
+    return least(count, _MOST_EXACT + ceil(ln(times_over) / ln(_BAND_WIDTH)))

@@ -6,12 +6,12 @@ from typing import Any
 import duckdb
 from duckdb import DuckDBPyRelation
 
-from duckconfirm.dialects import DUCKDB
 from duckconfirm.display.cells import held, is_numeric
-from duckconfirm.engines.duckdb.caller import Caller
+from duckconfirm.engines.duckdb.replacement_scans import Caller
 from duckconfirm.errors import Error
 from duckconfirm.measures.catalogue import BUILT_IN
 from duckconfirm.measures.record import CELLS
+from duckconfirm.sqlgen.dialects import DUCKDB
 
 _LABEL_COLUMNS = {"x", "y", "x_column", "y_column", "candidate", "value"}
 

@@ -1,1 +1,1 @@
-"""Counts plus measures, spliced back into the user's statement."""
+"""Runs each call through binding, counting and scoring, and splices the SQL into the statement."""

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Collection
 
-from duckconfirm.expansion.engine import Engine
-from duckconfirm.expansion.inline import inline, keep_name
-from duckconfirm.expansion.spread import spread
+from duckconfirm.binder.engine import Engine
+from duckconfirm.binder.shared_reads import SharedReads
+from duckconfirm.expansion.measure_calls import keep_name, write_out
+from duckconfirm.expansion.table_calls import expand_table_call
 from duckconfirm.render.formulas import Formulas
 from duckconfirm.render.functions import Function
 from duckconfirm.syntax.calls import Call, find_calls
@@ -26,12 +27,15 @@ def expand_statement(statement: Statement, engine: Engine, names: Collection[str
     inlined = [call for call in calls if call not in requests and not _macro_serves(call, engine)]
     if requests or inlined:
         statement.number_parameters()
-    formulas = Formulas(engine.catalogue, engine.dialect)
+    formulas, shared = Formulas(engine.catalogue, engine.dialect), SharedReads(statement, engine)
+    if requests:
+        shared.hold_pipes()
     for edit in _edits_in_order(inlined, requests):
         if isinstance(edit, Request):
-            spread(edit, engine)
+            shared.hold_ctes(edit)
+            expand_table_call(edit, engine)
         elif isinstance(edit, Call):
-            inline(edit, Function.named(edit.name, formulas), statement, engine)
+            write_out(edit, Function.named(edit.name, formulas), statement, engine)
         else:
             keep_name(edit, statement, engine)
     return Counter(call.name for call in (*inlined, *requests))
@@ -47,9 +51,9 @@ def _edits_in_order(inlined: list[Call], requests: dict[Call, Request]) -> list[
     Each must come after those inside it, and after those in the CTEs that it reads.
     """
     items = {item[0]: item for call in (*inlined, *requests) for item in call.items}
-    named_by_spread = {item[0] for request in requests.values() for item in request.select.items}
+    rewritten = {item[0] for request in requests.values() for item in request.select.items}
     ends: list[tuple[int, Edit]] = [(call.nodes[-1].end, call) for call in inlined]
-    ends += [(item[-1].end, item) for first, item in items.items() if first not in named_by_spread]
+    ends += [(item[-1].end, item) for first, item in items.items() if first not in rewritten]
     ends += [(request.select.nodes[-1].end, request) for request in requests.values()]
     return [edit for _, edit in sorted(ends, key=lambda end: end[0])]  # ties keep the order above
 

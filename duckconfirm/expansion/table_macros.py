@@ -1,15 +1,21 @@
 """CONFIRM as table macros, for clients without Python."""
 
-from duckconfirm.counting.plan import Column, Kind, Plan, Side, Variable
-from duckconfirm.counting.steps import Steps
-from duckconfirm.dialects import DUCKDB
-from duckconfirm.expansion.results import Confirm
-from duckconfirm.expansion.spread import final_select
+from duckconfirm.counting.sql.strategies import SQL_STRATEGIES
 from duckconfirm.measures.catalogue import BUILT_IN
+from duckconfirm.planner.choose import choose
+from duckconfirm.planner.columns import Column, Kind, Side, Variable
+from duckconfirm.planner.plan import Plan
+from duckconfirm.planner.population import Units
+from duckconfirm.planner.strategy import Size
 from duckconfirm.render.formulas import Formulas
 from duckconfirm.render.macros import Macro
+from duckconfirm.scoring.confirm import Confirm
+from duckconfirm.sqlgen.dialects import DUCKDB
+from duckconfirm.sqlgen.layout import wrapped
+from duckconfirm.sqlgen.steps import with_steps
+from duckconfirm.sqlgen.template import Step, revealed, sql
 
-_SOURCE = "duckconfirm_source"
+_SOURCE = Step("duckconfirm_source", None)
 
 
 def confirm_macro() -> Macro:
@@ -29,7 +35,7 @@ def confirm_macro() -> Macro:
 def confirm_pairs_macro() -> Macro:
     x, y = (Side(name, (Variable(_column("v0"), 0),), is_list=False) for name in "xy")
     columns = {"unit0": "unit_column", "v0": "event_column"}
-    pairs = _body(Plan(DUCKDB, _SOURCE, x, y, unit=(_column("unit0"),)), columns)
+    pairs = _body(Plan(DUCKDB, _SOURCE, x, y, Units((_column("unit0"),))), columns)
     # One fixed query cannot list the pairs never seen together only when asked, so 0 is refused.
     refusal = DUCKDB.fail(
         "min_count of confirm_pairs takes a whole number, 1 or more, but was given {}.",
@@ -56,14 +62,26 @@ def _body(plan: Plan, parameters: dict[str, str]) -> str:
 
     A parameter replaces every column of its name in the body, so none may be named x or value.
     """
-    steps, result = Steps(DUCKDB), Confirm(plan, Formulas(BUILT_IN, DUCKDB), ())
-    query = steps.query(final_select(steps, result.count(steps), result, []))
-    columns = ", ".join(
-        f"{_not_a_string(parameter)} AS {column}" for column, parameter in parameters.items()
-    )
+    result = Confirm(plan, Formulas(BUILT_IN, DUCKDB), ())
+    counts = choose(SQL_STRATEGIES, plan, Size(rows=1), startup=0)[0].count(plan, None)
+    for stage in result.stages:
+        counts = stage.run(counts)
     # The source comes first, or a step would hide a table of the user's with the same name.
-    source = f"SELECT {columns} FROM query_table(table_name)"
-    return f"WITH {_SOURCE} AS ({source})\nSELECT * FROM (\n{query}\n)"
+    body = sql(
+        """
+        WITH {source} AS (
+          SELECT {columns}
+          FROM query_table(table_name)
+        )
+        SELECT * FROM (
+          {query}
+        )
+        """,
+        source=_SOURCE,
+        columns=[f"{_not_a_string(given)} AS {column}" for column, given in parameters.items()],
+        query=with_steps(result.select(counts), DUCKDB),
+    )
+    return revealed(wrapped(body.text))
 
 
 def _not_a_string(parameter: str) -> str:

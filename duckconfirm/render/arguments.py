@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from duckconfirm.dialects import Dialect
 from duckconfirm.measures.record import CELLS, TRIPLE_CELLS
 from duckconfirm.render.formula import hole
-from duckconfirm.values import (
+from duckconfirm.sqlgen.dialects import Dialect
+from duckconfirm.sqlgen.values import (
     NOT_A_CONDITION,
     NOT_A_COUNT,
     as_condition,

@@ -6,11 +6,11 @@ from itertools import product
 
 import duckdb
 
-from duckconfirm.dialects import DUCKDB
 from duckconfirm.measures.catalogue import BUILT_IN
 from duckconfirm.measures.record import CELLS, Measure, Scope
 from duckconfirm.render.formula import Template, hole
 from duckconfirm.render.formulas import Formulas
+from duckconfirm.sqlgen.dialects import DUCKDB
 
 _EMPTY_CELL = {cell: (cell,) for cell in CELLS}
 _EMPTY_MARGIN = {

@@ -8,8 +8,9 @@ from hashlib import sha256
 import sqlglot
 from sqlglot import exp
 
-from duckconfirm.dialects import Dialect
 from duckconfirm.measures.record import Measure, Term
+from duckconfirm.sqlgen.dialects import Dialect
+from duckconfirm.sqlgen.symbols import double
 
 INFINITY = "CAST('Infinity' AS DOUBLE)"
 NAN = "CAST('NaN' AS DOUBLE)"
@@ -83,16 +84,6 @@ def _measure(measure: Measure, dialect: Dialect) -> str:
     return f"CASE {' '.join(cases)} ELSE {value} END" if cases else value
 
 
-def double(value: float) -> str:
-    """A literal that both engines read as DOUBLE, not DECIMAL.
-
-    >>> double(0.5), double(1e-15)
-    ('0.5e0', '1e-15')
-    """
-    text = repr(float(value))
-    return text if "e" in text else f"{text}e0"
-
-
 @dataclass(frozen=True)
 class _Writer:
     dialect: Dialect
@@ -135,7 +126,8 @@ class _Writer:
         if not self.infinite:
             return f"{top} / nullif({bottom}, 0)"
         sign = f"sign({top})" if self.is_dependent else f"nullif(sign({top}), 0)"
-        return f"CASE WHEN {bottom} = 0 THEN {sign} * {INFINITY} ELSE {top} / {bottom} END"
+        infinity = INFINITY if self._is_positive(numerator) else f"{sign} * {INFINITY}"
+        return f"CASE WHEN {bottom} = 0 THEN {infinity} ELSE {top} / {bottom} END"
 
     def _is_positive(self, node: exp.Expr) -> bool:
         match node:

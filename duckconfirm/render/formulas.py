@@ -3,11 +3,12 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
-from duckconfirm.dialects import Dialect
 from duckconfirm.measures.catalogue import Catalogue
 from duckconfirm.measures.intervals import normal_quantile
 from duckconfirm.measures.record import CELLS, Measure, Term
-from duckconfirm.render.formula import Template, compile_definition, double
+from duckconfirm.render.formula import Template, compile_definition
+from duckconfirm.sqlgen.dialects import Dialect
+from duckconfirm.sqlgen.symbols import double
 
 # Engines plan slowly when a long expression is repeated, and run slowly when a short one is bound.
 _LONGEST_WRITTEN_OUT = 1500

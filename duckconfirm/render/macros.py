@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from duckconfirm.dialects import DUCKDB
 from duckconfirm.render.arguments import cells_of_histogram
 from duckconfirm.render.functions import Function
+from duckconfirm.sqlgen.dialects import DUCKDB
 from duckconfirm.version import VERSION
 
 # Ends the comment of every macro of ours, before the version. Replacing a macro drops its comment.

@@ -2,7 +2,6 @@
 
 from sqlglot import exp
 
-from duckconfirm.dialects import DUCKDB
 from duckconfirm.measures import table
 from duckconfirm.measures.catalogue import BUILT_IN
 from duckconfirm.measures.record import CELLS, Measure, Scope, Term
@@ -11,6 +10,7 @@ from duckconfirm.render.edge_cases import fixed_values
 from duckconfirm.render.formula import parse
 from duckconfirm.render.formulas import Formulas
 from duckconfirm.render.functions import Function
+from duckconfirm.sqlgen.dialects import DUCKDB
 
 _OF_CONFOUNDERS = ("explained", "verdict")
 _AS_A_COLUMN = {

@@ -12,7 +12,9 @@ from duckconfirm.syntax.tokens import Kind, Node, Span, key_at, names_called_in,
 
 Scope = tuple[tuple[Cte, ...], ...]  # the visible CTEs of each WITH clause, outermost first
 
-_VOLATILE = ("random", "rand", "randn", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "nextval")
+VOLATILE_FUNCTIONS = frozenset(
+    {"random", "rand", "randn", "uuid", "uuidv4", "uuidv7", "gen_random_uuid", "nextval"}
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +47,7 @@ class Call:
     def check_is_repeatable(self) -> None:
         """A measure's SQL reads each argument several times, and must get one value."""
         called = names_called_in(self.nodes)
-        if volatile := next((name for name in _VOLATILE if name in called), None):
+        if volatile := next((name for name in called if name in VOLATILE_FUNCTIONS), None):
             raise Error(
                 f"{self.name} reads its arguments more than once, and {volatile}() would differ "
                 "each time. Compute it in a subquery, and pass that column."

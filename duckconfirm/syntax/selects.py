@@ -1,9 +1,19 @@
 """The SELECTs and CTEs at one level of brackets, cut into their clauses."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
-from duckconfirm.syntax.tokens import Kind, Node, Span, folded, key_at, nodes_within, split
+from duckconfirm.syntax.tokens import (
+    Kind,
+    Node,
+    Span,
+    folded,
+    key_at,
+    nodes_within,
+    spans_within,
+    split,
+)
 
 _CLAUSES = (
     ("SELECT",),
@@ -80,6 +90,23 @@ def table_names(tables: Span) -> set[str | None]:
         elif node.name and after != ".":
             names.add(node.name)
     return names
+
+
+def table_references(span: Span) -> Iterator[Span]:
+    """Each file, table or table function that follows FROM, JOIN or a comma in a FROM clause."""
+    for inner in spans_within(span):
+        for select in selects_in(inner):
+            yield from _references(select.clauses.get("FROM", []))
+
+
+def _references(tables: Span) -> Iterator[Span]:
+    for at, node in enumerate(tables):
+        if at and key_at(tables, at - 1) not in (",", "JOIN"):
+            continue
+        if node.kind is not Kind.BRACKETS:
+            yield tables[at : at + 1 + (key_at(tables, at + 1) == "(")]
+        elif not node.is_subquery:
+            yield from _references(node.items)
 
 
 def selects_in(span: Span) -> list[Select]:

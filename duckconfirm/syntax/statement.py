@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
-from duckconfirm.dialects import Dialect
+from duckconfirm.sqlgen.dialects import Dialect
 from duckconfirm.syntax.tokens import (
     Kind,
     Node,
@@ -88,7 +88,11 @@ class Statement:
 
     @property
     def runs_now(self) -> bool:
-        return not self.is_stored and self.verb not in ("EXPLAIN", "PREPARE", "DESCRIBE")
+        if self.verb == "EXPLAIN":
+            options = [*self.nodes[1:2], *self.nodes[1].items]
+            is_kept = any(n.key in ("VIEW", "MACRO", "FUNCTION", "PREPARE") for n in self.nodes)
+            return any(node.key in ("ANALYZE", "ANALYSE") for node in options) and not is_kept
+        return not self.is_stored and self.verb not in ("PREPARE", "DESCRIBE")
 
     @property
     def is_edited(self) -> bool:

@@ -11,8 +11,8 @@ import sqlglot
 from sqlglot.tokenizer_core import Token, TokenType
 from sqlglot.tokens import Tokenizer
 
-from duckconfirm.dialects import Dialect
 from duckconfirm.errors import Error
+from duckconfirm.sqlgen.dialects import Dialect
 
 MAX_NESTING = 200
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}

@@ -5,7 +5,7 @@ from itertools import product
 import duckdb
 import pytest
 
-from duckconfirm.engines.duckdb.functions import closed_form_names, function_named
+from duckconfirm.engines.duckdb.macro_registry import closed_form_names, function_named
 from duckconfirm.measures.catalogue import BUILT_IN
 from tests.bi.clients import answers_of, as_text, assert_same_rows, our_answer, version_of
 

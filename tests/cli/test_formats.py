@@ -6,7 +6,7 @@ import duckdb
 import pytest
 from markdown_it import MarkdownIt
 
-from duckconfirm.dialects import DUCKDB
+from duckconfirm.sqlgen.dialects import DUCKDB
 
 MILK = "(VALUES (1, 'Milk'), (1, 'tea'), (2, 'milk '), (3, 'café'), (3, 'cafe\u0301')) t(b, item)"
 

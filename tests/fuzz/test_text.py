@@ -7,7 +7,7 @@ from contextlib import suppress
 import duckdb
 import pytest
 
-from duckconfirm.dialects import DUCKDB
+from duckconfirm.sqlgen.dialects import DUCKDB
 from duckconfirm.syntax.calls import defined_function, find_calls
 from duckconfirm.syntax.request import SPREADING_FUNCTIONS, Request
 from duckconfirm.syntax.statement import Statement

@@ -3,24 +3,24 @@ import pytest
 
 @pytest.fixture
 def kernel_runs(monkeypatch):
-    """The plans that the kernel counted to the end."""
-    from duckconfirm.counting.kernel import bits, events, screening
+    """The plan, or a scan's variables, of each count that the kernel took to the end."""
+    from duckconfirm.counting.kernel import bit_matrix, column_scan, cooccurrence
 
     plans = []
 
-    def record(module, name):
-        real = getattr(module, name)
+    def record(module):
+        real = module.count
 
         def count(plan, *rest, **options):
-            steps = real(plan, *rest, **options)
+            counts = real(plan, *rest, **options)
             plans.append(plan)
-            return steps
+            return counts
 
-        monkeypatch.setattr(module, name, count)
+        monkeypatch.setattr(module, "count", count)
 
-    record(events, "count_events")
-    record(bits, "count_bits")
-    record(screening, "count_screened")
+    record(cooccurrence)
+    record(bit_matrix)
+    record(column_scan)
     return plans
 
 

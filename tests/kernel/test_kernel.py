@@ -110,11 +110,11 @@ def test_units_of_any_type(con, kernel_runs, way, unit):
 
 @pytest.mark.parametrize(("options", "spills"), [("", 1), (", adjust := [unit < 0]", 3)])
 def test_rows_past_the_memory_limit_spill_and_leave_nothing(tmp_path, monkeypatch, options, spills):
-    from duckconfirm.counting.kernel.machine import Machine
+    from duckconfirm.counting.kernel.runtime.memory import Memory
 
-    files, real = [], Machine._temporary_file
+    files, real = [], Memory._temporary_file
     monkeypatch.setattr(
-        Machine, "_temporary_file", lambda self: files.append(real(self)) or files[-1]
+        Memory, "_temporary_file", lambda self: files.append(real(self)) or files[-1]
     )
     con = duckconfirm.connect(
         config={"memory_limit": "48MB", "temp_directory": str(tmp_path / "spill"), "threads": 2}
@@ -198,10 +198,10 @@ def test_compiled_code_is_cached_when_the_package_is_read_only(tmp_path):
         ROOT / "duckconfirm", tmp_path / "duckconfirm", ignore=shutil.ignore_patterns("__pycache__")
     )
     # A file in the folder's place stops even the root user from writing there.
-    (package / "counting" / "kernel" / "__pycache__").touch()
+    (package / "counting" / "kernel" / "ingest" / "__pycache__").touch()
     code = """
 import numpy as np
-from duckconfirm.counting.kernel.parts import _unit_starts
+from duckconfirm.counting.kernel.ingest.units import _unit_starts
 _unit_starts(np.zeros(1, np.uint32), 1)
 print(len(_unit_starts.stats.cache_hits))
 """
@@ -210,19 +210,19 @@ print(len(_unit_starts.stats.cache_hits))
 
 
 def test_text_is_numbered_exactly_whatever_its_length():
-    from duckconfirm.counting.kernel.dictionary import Numbered
+    from duckconfirm.counting.kernel.ingest.dictionary import Factorized
 
     # Enough to outgrow the first table, with labels that differ only far from their start.
     labels = [None, "", *("k" * (n % 41) + str(n // 41) + "\0" * (n % 2) for n in range(40_000))]
     column = pa.array(["skipped", *labels, *reversed(labels)])[1:]
-    numbered = Numbered.of({"label": column}, len(column))
+    numbered = Factorized.of({"label": column}, len(column))
     assert numbered.count == len(set(labels))
     assert numbered.values["label"].take(pa.array(numbered.codes)).equals(column)
 
 
 @pytest.mark.parametrize("type_", [pa.int64(), pa.large_string(), pa.decimal128(20, 0)])
 def test_a_dictionary_keeps_its_numbers_across_batches_and_contexts(type_):
-    from duckconfirm.counting.kernel.dictionary import Dictionary
+    from duckconfirm.counting.kernel.ingest.dictionary import Dictionary
 
     rng, dictionary, number_of = np.random.default_rng(3), Dictionary(), {}
     for _ in range(4):

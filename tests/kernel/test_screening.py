@@ -54,7 +54,7 @@ def fill(con, rows):
     ids=["plain", "weights", "groups", "strata", "text outcome", "cut outcome", "one", "whole"],
 )
 def test_columns_of_every_kind_give_what_sql_gives(monkeypatch, con, kernel_runs, both_ways, query):
-    monkeypatch.setattr("duckconfirm.counting.kernel.inputs._BATCH_ROWS", 4096)
+    monkeypatch.setattr("duckconfirm.counting.kernel.resources._BATCH_ROWS", 4096)
     fill(con, 40_000)
     kernel, sql = both_ways(con, query)
     assert len(kernel_runs) == 1
@@ -89,11 +89,11 @@ def test_weights_past_a_bigint_do_not_wrap_around(con):
 
 @pytest.mark.parametrize(("labels", "by_kernel"), [(10, True), (30_000, False)])
 def test_long_texts_count_against_the_memory_limit(monkeypatch, kernel_runs, labels, by_kernel):
-    from duckconfirm.counting.kernel.screening import _Counter
+    from duckconfirm.counting.kernel.column_scan import _Scan
 
-    sizes, add = [], _Counter.add
+    sizes, add = [], _Scan.add
     monkeypatch.setattr(
-        _Counter, "add", lambda self, piece: (sizes.append(piece[0].nbytes), add(self, piece))
+        _Scan, "add", lambda self, batch: (sizes.append(batch.columns.nbytes), add(self, batch))
     )
     texts = f"SELECT repeat('x', 3000) || i % {labels} AS text, i FROM range(150000) AS t(i)"
     with duckconfirm.connect(config={"memory_limit": "400MB", "threads": 1}) as con:

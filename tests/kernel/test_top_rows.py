@@ -4,10 +4,10 @@ from itertools import product
 
 import numpy as np
 import pytest
+from duckconfirm.dialects import DUCKDB
 
 import duckconfirm
-from duckconfirm.counting.kernel.shortlisting import Scorer, TopRows
-from duckconfirm.dialects import DUCKDB
+from duckconfirm.counting.kernel.count.top_k import Scorer, TopKFilter
 from duckconfirm.measures.catalogue import BUILT_IN
 from duckconfirm.measures.ranking import by_rr_safe
 from duckconfirm.measures.record import CELLS, Measure, Scope, Term
@@ -42,14 +42,14 @@ def test_a_score_is_what_sql_gives_or_else_unknown(con, name):
 
 @pytest.fixture
 def dropped(monkeypatch):
-    counts, real = [], TopRows.among
+    counts, real = [], TopKFilter.apply
 
-    def among(self, pairs):
+    def apply(self, pairs):
         kept = real(self, pairs)
         counts.append(len(pairs["n11"]) - len(kept["n11"]))
         return kept
 
-    monkeypatch.setattr(TopRows, "among", among)
+    monkeypatch.setattr(TopKFilter, "apply", apply)
     return counts
 
 

@@ -1,10 +1,15 @@
-"""The compiled way to count all pairs. Only `inputs` may be imported without loading Numba.
+"""Counting in compiled code, from Arrow batches to Arrow tables.
 
-Rows stream in from the engine and are dealt into partitions by a hash of the unit (`dealing`).
-Each partition, small enough to stay in cache, becomes a sorted list of events for each unit
-(`listing`). Pairs are then counted a row of the event-by-event matrix at a time, so the matrix
-never exists whole (`pairing`). With few events it does, and no list is kept (`whole`).
+Let A be the incidence matrix, with a row for each unit, a column for each event, and a 1 where the
+unit holds the event. Then AᵀA has each pair's joint count n11 off its diagonal and each event's
+support on it. With the number of units, these give every 2x2 table.
 
-Where rows are counted, not units, `bits` takes many conditions against many, and `screening` takes
-many columns against one.
+There are three ways in, each a module with a function `count`:
+
+- `cooccurrence`: all pairs of events, over units.
+- `bit_matrix`: many yes-or-no columns against many, over rows.
+- `column_scan`: many columns of any type against one, over rows.
+
+`ingest` builds A, `count` multiplies it, and `runtime` has the compiler, threads and memory.
+Only `resources` can be imported without loading NumPy and Numba.
 """

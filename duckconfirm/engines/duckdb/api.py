@@ -5,8 +5,8 @@ from typing import Any
 
 import duckdb
 
-from duckconfirm.engines.duckdb.caller import Caller
 from duckconfirm.engines.duckdb.connection import Connection
+from duckconfirm.engines.duckdb.replacement_scans import Caller
 
 
 def connect(

@@ -9,14 +9,15 @@ from typing import Any
 
 import duckdb
 
-from duckconfirm.dialects import DUCKDB
-from duckconfirm.engines.duckdb.caller import Caller
-from duckconfirm.engines.duckdb.functions import Functions, all_names
+from duckconfirm.engines.duckdb.macro_registry import Functions, all_names
 from duckconfirm.engines.duckdb.messages import reraise
-from duckconfirm.engines.duckdb.runner import Measures, Runner
-from duckconfirm.engines.duckdb.session import Counting, Session
+from duckconfirm.engines.duckdb.replacement_scans import Caller
+from duckconfirm.engines.duckdb.script import Measures, Runner
+from duckconfirm.engines.duckdb.session import Session
+from duckconfirm.engines.duckdb.strategies import Counting, allowed
 from duckconfirm.errors import Error
 from duckconfirm.render.user_measures import name_taken, user_measure
+from duckconfirm.sqlgen.dialects import DUCKDB
 
 # The methods that can change which functions the user has.
 _AS_STATEMENTS = {
@@ -36,13 +37,12 @@ class Connection:
 
     @property
     def counting(self) -> Counting:
-        """How all pairs are counted: "auto" chooses from the data, or else "kernel" or "sql"."""
+        """How to count: "auto", "kernel" where it can, "sql", or only the named strategies."""
         return self._runner.counting
 
     @counting.setter
     def counting(self, way: Counting) -> None:
-        if way not in ("auto", "kernel", "sql"):
-            raise Error(f"counting is 'auto', 'kernel' or 'sql', not {way!r}.")
+        allowed(way)
         self._runner.counting = way
 
     @property  # type: ignore[misc]
@@ -66,8 +66,9 @@ class Connection:
                 self.native.sql, text, alias=alias, params=values
             )
             # A relation cannot keep our counts alive, nor turn a later error into ours.
-            if relation is not None and session and (session.held or session.may_refuse):
-                return relation.materialize()
+            if relation is not None and session and (session.holds_rows or session.may_refuse):
+                relation = relation.materialize()
+            self._runner.tables.drop()
             return relation
 
         runner = self._runner

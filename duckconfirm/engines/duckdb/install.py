@@ -9,10 +9,10 @@ from pathlib import Path
 
 import duckdb
 
-from duckconfirm.dialects import DUCKDB
 from duckconfirm.engines.duckdb import stored_views
-from duckconfirm.engines.duckdb.functions import IS_OURS, Name, closed_form_names, macro_named
+from duckconfirm.engines.duckdb.macro_registry import IS_OURS, Name, closed_form_names, macro_named
 from duckconfirm.errors import Error
+from duckconfirm.sqlgen.dialects import DUCKDB
 
 # DuckDB 2.0 would otherwise write a new file in a format that 1.4 and 1.5 cannot open.
 _OLDEST_STORAGE = "v1.4.0"

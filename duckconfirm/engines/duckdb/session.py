@@ -1,28 +1,31 @@
 """DuckDB as the engine of one statement."""
 
+import sys
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
-from typing import Any, Literal
+from functools import cache, cached_property
+from typing import Any
 
 import duckdb
 
-from duckconfirm.counting.plan import Kind, Plan
-from duckconfirm.counting.strata import Pooling
-from duckconfirm.dialects import DUCKDB, Dialect
-from duckconfirm.engines.duckdb import quick
-from duckconfirm.engines.duckdb.caller import Caller
-from duckconfirm.engines.duckdb.functions import Functions
+from duckconfirm.binder.engine import Described, Rereading, needs_python
+from duckconfirm.counting.kernel.resources import BYTES_FOR_A_PAIR, Resources
+from duckconfirm.engines.duckdb.held_tables import HeldTables
+from duckconfirm.engines.duckdb.macro_registry import Functions
+from duckconfirm.engines.duckdb.replacement_scans import Caller
+from duckconfirm.engines.duckdb.rereading import is_pipe, rereading_of
+from duckconfirm.engines.duckdb.warmup import TO_LOAD, WARMUP
 from duckconfirm.errors import Error
-from duckconfirm.expansion.engine import Described, Readable, needs_python
 from duckconfirm.measures.catalogue import Catalogue
 from duckconfirm.measures.record import Measure
-from duckconfirm.program import Shortlist
+from duckconfirm.planner.columns import Kind
+from duckconfirm.planner.plan import MAX_PAIRS, Plan
+from duckconfirm.planner.strategy import Size, Strategy
 from duckconfirm.render.functions import Function
 from duckconfirm.render.macros import pivot_macro_of
-
-Counting = Literal["auto", "kernel", "sql"]
+from duckconfirm.sqlgen.dialects import DUCKDB, Dialect
+from duckconfirm.syntax.calls import VOLATILE_FUNCTIONS
 
 _KINDS = {
     Kind.CONDITION: "boolean",
@@ -46,11 +49,43 @@ class Session:
     runs_now: bool
     has_macros: bool
     has_python: bool
-    counting: Counting
+    strategies: Sequence[Strategy[Any]]
+    weighs_startup: bool  # unless the user has chosen how to count
+    tables: HeldTables
     report: Callable[[float], None]
     dialect: Dialect = DUCKDB
-    held: list[duckdb.DuckDBPyRelation] = field(default_factory=list)  # read by the expansion
+    kept: list[duckdb.DuckDBPyRelation] = field(default_factory=list)  # read by the expansion
     may_refuse: bool = False
+    chosen: list[tuple[Plan, Strategy[Any]]] = field(default_factory=list)
+
+    @cached_property
+    def resources(self) -> Resources:
+        ((threads, memory, directory),) = self.rows(
+            "SELECT current_setting('threads'), "
+            "try(parse_formatted_bytes(current_setting('memory_limit'))), "
+            "current_setting('temp_directory')"
+        )
+        return Resources(threads, memory or sys.maxsize, directory or None)
+
+    @property
+    def startup(self) -> float:
+        return WARMUP.cost(self.resources.memory) if self.weighs_startup else 0
+
+    @property
+    def max_pairs(self) -> int:
+        """Never fewer than SQL may be chosen for, so that the choice decides no refusal."""
+        return (
+            max(TO_LOAD, self.resources.memory // BYTES_FOR_A_PAIR) if self.runs_now else MAX_PAIRS
+        )
+
+    def note_strategy(self, plan: Plan, strategy: Strategy[Any], size: Size) -> None:
+        self.chosen.append((plan, strategy))
+        if self.runs_now and not strategy.is_compiled:
+            WARMUP.spend(strategy.cost(plan).of(size))
+
+    @property
+    def holds_rows(self) -> bool:
+        return bool(self.kept or self.tables)
 
     def relation(self, query: str) -> duckdb.DuckDBPyRelation:
         relation: duckdb.DuckDBPyRelation = self.caller(
@@ -65,17 +100,35 @@ class Session:
         names = self.native.extract_statements(query)[-1].named_parameters
         return {name: self.parameters[name.lower()] for name in names} or None
 
-    def hold(self, relation: duckdb.DuckDBPyRelation) -> str:
+    def keep(self, relation: duckdb.DuckDBPyRelation) -> str:
         """A query for rows that are in memory. Nothing enters the catalog, so nothing is left."""
-        self.held.append(relation)
+        self.kept.append(relation)
         return relation.sql_query()
 
-    def describe(self, query: str) -> list[Described]:
+    def hold(self, query: str) -> str:
+        name = self.tables.new_name()
+        self.relation(f"CREATE TEMP TABLE {name} AS {query}")
+        return f"SELECT * FROM temp.main.{name}"
+
+    def hold_if_small(self, query: str, most: int) -> tuple[str, int] | None:
+        first_rows = self.relation(f"{query} LIMIT {most + 1}").materialize()
+        count = len(first_rows)
+        return (self.keep(first_rows), count) if count <= most else None
+
+    def rereading(self, query: str, called: Collection[str]) -> Rereading:
+        found = rereading_of(self.rows(f"EXPLAIN (FORMAT JSON) {query}")[-1][1])
+        is_volatile = not VOLATILE_FUNCTIONS.isdisjoint(called)
+        return Rereading.OTHER_ROWS if is_volatile and found is Rereading.SAME else found
+
+    def is_pipe(self, path: str) -> bool:
+        return is_pipe(path)
+
+    def describe(self, query: str, *, with_collations: bool = False) -> list[Described]:
         relation = self.relation(f"{query} LIMIT 0")
-        return [
-            _described(name, type_)
-            for name, type_ in zip(relation.columns, relation.types, strict=True)
-        ]
+        columns = list(map(_described, relation.columns, relation.types))
+        texts = [column.name for column in columns if column.kind is Kind.TEXT]
+        collated = self._collated(relation, texts) if with_collations and texts else ()
+        return [c._replace(is_canonical=False) if c.name in collated else c for c in columns]
 
     def binds(self, query: str) -> bool:
         with suppress(duckdb.BinderException):
@@ -88,17 +141,18 @@ class Session:
     def star_columns(self, star: str) -> str:
         return f"COLUMNS({star})"
 
-    def collated(self, query: str, columns: Sequence[str]) -> Collection[str]:
+    def _collated(self, no_rows: duckdb.DuckDBPyRelation, columns: Sequence[str]) -> set[str]:
         # A type does not show its collation, but hash() applies it, and each one changes this text.
         sample = "'A\u00e9e\u0301'"
         tests = (
             f'hash(coalesce(CAST({name} AS VARCHAR), {sample})) <> hash({sample} COLLATE "binary")'
             for name in columns
         )
+        typed = no_rows.materialize()
         (row,) = self.rows(
-            f"SELECT {', '.join(tests)} FROM (SELECT 1) LEFT JOIN ({query} LIMIT 0) ON true"
+            f"SELECT {', '.join(tests)} FROM (SELECT 1) LEFT JOIN ({typed.sql_query()}) ON true"
         )
-        return [name for name, differs in zip(columns, row, strict=True) if differs]
+        return {name for name, differs in zip(columns, row, strict=True) if differs}
 
     def aggregate_names(self) -> Collection[str]:
         return _aggregate_names()
@@ -112,21 +166,9 @@ class Session:
             return duckdb.SQLExpression(expression).get_name()
         return expression
 
-    def before_reading(self, source: Readable) -> None:
-        everything = source.probe(f"SELECT * FROM {source.name}")
-        ((_, plan),) = self.rows(f"EXPLAIN (FORMAT JSON) {everything}")
-        if not quick.reads_a_stream(plan):
-            return
-        if not self.runs_now:
-            raise Error(
-                "Expanding this query would use up its Arrow stream, which can be read only once. "
-                "Read the stream into a table first."
-            )
-        source.replace_by(self.hold(self.relation(everything).materialize()))
-
     def provide(self, measures: Sequence[Measure]) -> None:
         if measures and not self.has_python:
-            raise needs_python(measures[0])
+            raise needs_python(measures[0].name)
         self.functions.provide_python(measures)
 
     def pivot_function(self, function: Function) -> str:
@@ -138,11 +180,6 @@ class Session:
         macro = pivot_macro_of(function)
         self.functions.create([macro])
         return macro.name
-
-    def count_quickly(
-        self, plan: Plan, source: Readable, pooling: Pooling, shortlist: Shortlist | None
-    ) -> Mapping[str, str]:
-        return quick.count(self, plan, source, pooling, shortlist)
 
     def expect_refusals(self) -> None:
         self.may_refuse = True

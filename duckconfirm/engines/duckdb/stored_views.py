@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import duckdb
 
-from duckconfirm.dialects import DUCKDB
 from duckconfirm.expansion.table_macros import TABLE_MACROS
+from duckconfirm.sqlgen.dialects import DUCKDB
 
 _DEFINITIONS = """
     SELECT schema_name, view_name AS name, sql, view_oid AS oid FROM duckdb_views()

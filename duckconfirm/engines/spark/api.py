@@ -6,13 +6,13 @@ from typing import Any
 
 import duckdb
 
-from duckconfirm.dialects import SPARK
+from duckconfirm.binder.parameters import by_name
 from duckconfirm.engines.spark.stand_in import StandIn
 from duckconfirm.errors import Error
-from duckconfirm.expansion.parameters import by_name
 from duckconfirm.expansion.statements import expand_statement
 from duckconfirm.measures.catalogue import BUILT_IN, Catalogue
 from duckconfirm.render.user_measures import user_measure
+from duckconfirm.sqlgen.dialects import SPARK
 from duckconfirm.syntax.request import SPREADING_FUNCTIONS
 from duckconfirm.syntax.statement import Statement
 from duckconfirm.syntax.tokens import Unreadable
@@ -29,6 +29,7 @@ def sql(
     `args` are the values of `?` or `:name` markers, as for `spark.sql`. `measures` are the
     caller's own, by name, each as for `Connection.add_measure`.
     """
+    from duckconfirm.engines.spark.partitions import STRATEGIES
     from duckconfirm.engines.spark.session import Session
 
     catalogue = BUILT_IN
@@ -48,6 +49,7 @@ def sql(
         catalogue,
         statement.runs_now,
         spark=spark,
+        strategies=STRATEGIES,
         parameters=args,
         has_python=not statement.is_stored or statement.is_temporary,
     )

@@ -1,17 +1,19 @@
 """What is the same for Spark SQL whether or not a Spark session is at hand."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from duckconfirm.counting.plan import Kind, Plan
-from duckconfirm.counting.strata import Pooling
-from duckconfirm.dialects import SPARK, Dialect
+from duckconfirm.binder.engine import Described, Rereading
+from duckconfirm.counting.sql.strategies import SQL_STRATEGIES
 from duckconfirm.errors import Error
-from duckconfirm.expansion.engine import Described, Readable
 from duckconfirm.measures.catalogue import Catalogue
-from duckconfirm.program import Shortlist
+from duckconfirm.planner.columns import Kind
+from duckconfirm.planner.plan import MAX_PAIRS, Plan
+from duckconfirm.planner.strategy import Size, Strategy
 from duckconfirm.render.functions import Function
+from duckconfirm.sqlgen.dialects import SPARK, Dialect
 
 _KINDS = {
     Kind.CONDITION: "boolean",
@@ -34,6 +36,10 @@ class SparkEngine:
     catalogue: Catalogue
     runs_now: bool
     has_macros: bool = False
+    has_python: bool = False
+    strategies: Sequence[Strategy[Any]] = SQL_STRATEGIES
+    startup: float = 0
+    max_pairs: int = MAX_PAIRS
     dialect: Dialect = SPARK
 
     def star_columns(self, star: str) -> str:
@@ -45,22 +51,26 @@ class SparkEngine:
             )
         return f"{found[1]} EXCEPT ({found[2]})" if found[2] else found[1]
 
-    def collated(self, query: str, columns: Sequence[str]) -> Collection[str]:
-        return ()  # a Spark type shows its collation
-
     def column_name(self, expression: str) -> str:
         return expression
 
-    def before_reading(self, source: Readable) -> None:
-        """Every batch source of Spark's can be read again."""
+    def rereading(self, query: str, called: Collection[str]) -> Rereading:
+        return Rereading.SAME  # every batch source of Spark's can be read again
+
+    def is_pipe(self, path: str) -> bool:
+        return False
+
+    def hold(self, query: str) -> str:
+        return query
+
+    def hold_if_small(self, query: str, most: int) -> tuple[str, int] | None:
+        return None  # no rows pass through the driver
+
+    def note_strategy(self, plan: Plan, strategy: Strategy[Any], size: Size) -> None:
+        """Spark's own plan shows a compiled strategy, as a Python step."""
 
     def pivot_function(self, function: Function) -> str | None:
         return None
-
-    def count_quickly(
-        self, plan: Plan, source: Readable, pooling: Pooling, shortlist: Shortlist | None
-    ) -> Mapping[str, str]:
-        return {}
 
     def expect_refusals(self) -> None:
         """A DataFrame is lazy, so these arrive as Spark's own errors when it is read."""

@@ -1,84 +1,96 @@
 """All pairs on Spark: the kernel counts each partition's units, and Spark sums the counts."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from duckconfirm.counting.confirm import counts_rows
-from duckconfirm.counting.kernel.inputs import Resources
-from duckconfirm.counting.plan import Column, Kind, Plan, Side, Variable
-from duckconfirm.counting.records import add_records
-from duckconfirm.counting.steps import Steps, commas, group_by
-from duckconfirm.counting.units import add_event_ids
-from duckconfirm.expansion.engine import Readable
-
-if TYPE_CHECKING:
-    from duckconfirm.engines.spark.session import Session
+from duckconfirm.binder.source import Source
+from duckconfirm.counting.kernel.resources import Resources
+from duckconfirm.counting.sql.cooccurrence import event_ids
+from duckconfirm.counting.sql.margins import Margins, counts_from_margins
+from duckconfirm.counting.sql.population import records
+from duckconfirm.counting.sql.strategies import SQL_STRATEGIES
+from duckconfirm.engines.spark.session import Session
+from duckconfirm.errors import Error
+from duckconfirm.planner.columns import Column, Kind, Side, Variable
+from duckconfirm.planner.plan import Plan
+from duckconfirm.planner.strategy import Cost, Counts, FallBack, Strategy
+from duckconfirm.sqlgen.clauses import commas
+from duckconfirm.sqlgen.template import Step, sql, step
 
 # What the kernel of one task may hold before it spills to the executor's disk.
 _TASK_MEMORY = 4 << 30
 _PAIR, _X_MARGIN, _Y_MARGIN, _TOTAL = range(4)
 
 
-def count(session: Session, plan: Plan, source: Readable) -> dict[str, str]:
-    """Queries for the steps that the kernel counts, or nothing where Spark's joins should."""
+def _supports(plan: Plan) -> bool:
+    is_one_against_all = plan.x.is_one_event or plan.y.is_one_event
     identity = [*plan.keys, *plan.unit]
-    if (
-        counts_rows(plan)
-        or plan.window
-        or plan.stratum_names
-        or plan.x.is_one_event
-        or plan.y.is_one_event
-        or not all(column.is_canonical and column.kind is not Kind.OTHER for column in identity)
-    ):
-        return {}
-    # Analysed once, a sample or rand() keeps its seed wherever it is read.
-    everything = session.frame(source.probe(f"SELECT * FROM {source.name}"))
-    source.replace_by(f"SELECT * FROM {session.hold(everything)}")
-    rows = session.frame(source.probe(_event_ids(plan))).repartition("unit")
+    return (
+        plan.is_incidence
+        and not (plan.stratum_names or is_one_against_all)
+        and all(column.is_canonical and column.kind is not Kind.OTHER for column in identity)
+    )
+
+
+def _count(plan: Plan, source: Source[Session]) -> Counts:
+    session = source.engine
+    source.hold()
+    events, ids = event_ids(plan, records(plan))
+    query = sql(
+        "SELECT {keys}, {unit} AS unit, {ids} FROM {rows}",
+        keys=plan.key_names,
+        unit=_unit(plan),
+        ids=["x_id"] if plan.is_symmetric else ["x_id", "y_id"],
+        rows=ids,
+    )
+    rows = session.frame(source.statement(query)).repartition("unit")
     schema = commas(
         (f"{key.name} {key.type}" for key in plan.keys),
         "kind INT, x_id INT, y_id_list ARRAY<INT>, k_list ARRAY<BIGINT>",
     )
     partial_counts = rows.mapInArrow(partial(_count_partition, _plan_over_ids(plan)), schema)
-    counts = session.hold(partial_counts.repartition("x_id"))
+    counts = session.keep(partial_counts.repartition("x_id"))
 
-    def summed(kind: int, *columns: str) -> str:
+    def summed(name: str, kind: int, *columns: str, having: str = "") -> Step:
         # Spark would push the filter and the choice of columns below the shuffle, and then, seeing
         # different shuffles, run the kernel for each. It moves nothing that names the partition.
-        own = f"kind = if(spark_partition_id() < 0, hash(*), {kind})"
-        entries = f"SELECT *, inline(arrays_zip(y_id_list, k_list)) AS (y_id, k) FROM {counts}"
-        return (
-            f"SELECT {commas(columns, 'sum(k) AS k')} FROM ({entries} WHERE {own})"
-            f"{group_by(columns)}"
+        return step(
+            name,
+            """
+            SELECT {columns}, sum(k) AS k
+            FROM (
+              SELECT *, inline(arrays_zip(y_id_list, k_list)) AS (y_id, k)
+              FROM {counts}
+              WHERE kind = if(spark_partition_id() < 0, hash(*), {kind})
+            )
+            GROUP BY {grouped}
+            HAVING {having}
+            """,
+            columns=columns,
+            counts=counts,
+            kind=str(kind),
+            grouped=[column.split()[0] for column in columns],
+            having=having,
         )
 
-    joint = f"{summed(_PAIR, 'x_id', 'y_id')} HAVING sum(k) >= {plan.least_count}"
+    totals, x = summed("totals", _TOTAL, *plan.key_names), summed("x_margins", _X_MARGIN, "x_id")
+    pairs = summed("common_pairs", _PAIR, "x_id", "y_id", having=f"sum(k) >= {plan.min_count}")
     if plan.is_symmetric:
-        mirrored = "array(struct(x_id, y_id, k), struct(y_id AS x_id, x_id AS y_id, k))"
-        joint = f"SELECT inline({mirrored}) FROM ({joint})"
-    y_margins = summed(_X_MARGIN if plan.is_symmetric else _Y_MARGIN, "x_id")
-    return {
-        "joint": joint,
-        "x_margins": summed(_X_MARGIN, "x_id"),
-        "y_margins": f"SELECT x_id AS y_id, k FROM ({y_margins})",
-        "totals": summed(_TOTAL, *plan.key_names),
-    }
+        return counts_from_margins(plan, events, Margins.mirrored(plan, totals, x, pairs))
+    y = summed("y_margins", _Y_MARGIN, "x_id AS y_id")
+    return counts_from_margins(plan, events, Margins(totals, x, y, pairs))
 
 
-def _event_ids(plan: Plan) -> str:
-    steps = Steps(plan.dialect)
-    add_records(steps, plan)
-    ids = ["x_id"] if plan.is_symmetric else ["x_id", "y_id"]
-    columns = commas(plan.key_names, f"{_unit(plan)} AS unit", ids)
-    return steps.query(f"SELECT {columns} FROM {add_event_ids(steps, plan)}")
+STRATEGIES = (
+    Strategy("kernel_partitions", _supports, lambda plan: Cost(1), _count, is_compiled=True),
+    *SQL_STRATEGIES,
+)
 
 
 def _unit(plan: Plan) -> str:
@@ -99,21 +111,25 @@ def _plan_over_ids(plan: Plan) -> Plan:
         return Side(name, (Variable(ids, "xy".index(of_side)),), is_list=False)
 
     y = side("y", "x" if plan.is_symmetric else "y")
-    return Plan(plan.dialect, "", side("x", "x"), y, plan.keys, plan.unit, min_count=1)
+    return replace(plan, x=side("x", "x"), y=y, asked_min_count=1, pooling=None, top_k=None)
 
 
 def _count_partition(plan: Plan, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """Runs on an executor. The driver never loads Numba."""
-    from duckconfirm.counting.kernel.events import count_events
-    from duckconfirm.counting.kernel.machine import Machine
+    from duckconfirm.counting.kernel import cooccurrence
+    from duckconfirm.counting.kernel.runtime.workers import Workers
 
-    with Machine(Resources(1, _TASK_MEMORY, tempfile.gettempdir()), lambda _: None) as machine:
-        steps = count_events(plan, batches, machine)
-    if steps is None:
+    try:
+        with Workers(Resources(1, _TASK_MEMORY, tempfile.gettempdir()), lambda _: None) as workers:
+            counts = cooccurrence.count(plan, batches, workers)
+    except FallBack:  # too late for another strategy
+        raise Error(
+            "One partition's pairs do not fit in memory. Raise spark.sql.shuffle.partitions, "
+            "raise `min_count`, or leave outsized units out in WHERE."
+        ) from None
+    if counts is None:
         return
-    xs, ys, joint, totals = (
-        steps[name].table for name in ("x_values", "y_values", "pair_sums", "totals")
-    )
+    xs, ys, joint, totals = counts.x_events, counts.y_events, counts.pairs, counts.groups
     ids = (ys if plan.is_symmetric else pa.concat_tables([ys, xs]))["value"]
     pairs = pa.table(
         {name: ids.take(joint[name]) for name in ("x_id", "y_id")} | {"k": joint["n11"]}

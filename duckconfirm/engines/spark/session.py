@@ -8,14 +8,10 @@ from typing import Any
 from pyspark.errors import AnalysisException
 from pyspark.sql.functions import ArrowUDFType, arrow_udf
 
-from duckconfirm.counting.plan import Plan
-from duckconfirm.counting.strata import Pooling
-from duckconfirm.engines.spark import partitions
+from duckconfirm.binder.engine import Described, needs_python
 from duckconfirm.engines.spark.base import SparkEngine, described
 from duckconfirm.errors import Error
-from duckconfirm.expansion.engine import Described, Readable, needs_python
 from duckconfirm.measures.record import Measure
-from duckconfirm.program import Shortlist
 from duckconfirm.render.arrays import arrow_function
 from duckconfirm.render.formula import python_name
 
@@ -27,7 +23,6 @@ _FRAME = "\0"
 class Session(SparkEngine):
     spark: Any
     parameters: Mapping[str, Any]
-    has_python: bool
     frames: dict[str, Any] = field(default_factory=dict)
 
     def frame(self, query: str) -> Any:
@@ -43,13 +38,17 @@ class Session(SparkEngine):
             raise Error(str(error).strip().splitlines()[0].split(" SQLSTATE: ")[0]) from None
         return frame
 
-    def hold(self, frame: Any) -> str:
+    def keep(self, frame: Any) -> str:
         """A name for the DataFrame in later queries. Nothing is left in the catalog."""
         name = f"frame{len(self.frames)}"
         self.frames[name] = frame
         return f"{_FRAME}{name}{_FRAME}"
 
-    def describe(self, query: str) -> list[Described]:
+    def hold(self, query: str) -> str:
+        """Analysed once, a sample or rand() keeps its seed wherever it is read."""
+        return f"SELECT * FROM {self.keep(self.frame(query))}"
+
+    def describe(self, query: str, *, with_collations: bool = False) -> list[Described]:
         return [described(name, type_) for name, type_ in self.frame(query).dtypes]
 
     def binds(self, query: str) -> bool:
@@ -71,16 +70,11 @@ class Session(SparkEngine):
     def provide(self, measures: Sequence[Measure]) -> None:
         for measure in measures:
             if not self.has_python:
-                raise needs_python(measure)
+                raise needs_python(measure.name)
             # Spark would rather read type hints, but ours is a function of any number of columns.
             with warnings.catch_warnings(action="ignore", category=UserWarning):
                 function = arrow_udf(arrow_function(measure), "double", ArrowUDFType.SCALAR)
             self.spark.udf.register(python_name(measure), function)
-
-    def count_quickly(
-        self, plan: Plan, source: Readable, pooling: Pooling, shortlist: Shortlist | None
-    ) -> Mapping[str, str]:
-        return partitions.count(self, plan, source)
 
 
 @dataclass(frozen=True)

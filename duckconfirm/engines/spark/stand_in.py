@@ -9,9 +9,9 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
+from duckconfirm.binder.engine import Described, needs_python
 from duckconfirm.engines.spark.base import SparkEngine, described
 from duckconfirm.errors import Error
-from duckconfirm.expansion.engine import Described, needs_python
 from duckconfirm.measures.record import Measure
 
 
@@ -19,7 +19,7 @@ from duckconfirm.measures.record import Measure
 class StandIn(SparkEngine):
     duck: duckdb.DuckDBPyConnection
 
-    def describe(self, query: str) -> list[Described]:
+    def describe(self, query: str, *, with_collations: bool = False) -> list[Described]:
         relation = self.duck.sql(_translated(f"{query} LIMIT 0"))
         types = (exp.DataType.build(str(t), dialect="duckdb").sql("spark") for t in relation.types)
         return [described(*column) for column in zip(relation.columns, types, strict=True)]
@@ -43,7 +43,7 @@ class StandIn(SparkEngine):
 
     def provide(self, measures: Sequence[Measure]) -> None:
         if measures:
-            raise needs_python(measures[0])
+            raise needs_python(measures[0].name)
 
 
 def _translated(query: str) -> str:

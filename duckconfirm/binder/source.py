@@ -1,0 +1,177 @@
+"""The user's FROM and WHERE, as a query with columns of our naming. All reading goes through it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import count
+from typing import Any, Generic, TypeVar
+
+from duckconfirm.binder.engine import Described, Engine, Rereading
+from duckconfirm.binder.scope import ctes_read, in_scope
+from duckconfirm.binder.shared_reads import used_up
+from duckconfirm.sqlgen.steps import with_steps
+from duckconfirm.sqlgen.template import Sql, Step, revealed, sql, verbatim
+from duckconfirm.syntax.calls import Scope
+from duckconfirm.syntax.expressions import has_word
+from duckconfirm.syntax.request import Request
+from duckconfirm.syntax.selects import table_names
+from duckconfirm.syntax.tokens import Kind, names_called_in, nodes_within
+
+E = TypeVar("E", bound=Engine, covariant=True)
+
+_FILTERS = ("WHERE", "USING SAMPLE")
+_SMALL = 200_000  # values
+
+
+class Source(Generic[E]):
+    """A source that is small, or would not give the same rows again, is read once and held."""
+
+    def __init__(self, request: Request, engine: E) -> None:
+        self.engine, self._request, self._clauses = engine, request, request.select.clauses
+        script = request.statement.script.lower()
+        # The only name of ours that the user's text can see.
+        names = (f"duckconfirm_source{suffix or ''}" for suffix in count())
+        self.step = Step(next(name for name in names if name not in script), None)
+        self.tables = table_names(self._clauses.get("FROM", []))
+        self.expressions: dict[str, str] = {}
+        self.aliases: list[str] = []  # select items that WHERE may name
+        self.is_correlated = False
+        self._added: Counter[str] = Counter()
+        self._held: str | None = None
+        self._row_count: int | None = None  # if they are held
+        self._more_rows_than = -1
+        self._probes_outer_tables = False
+        # A parameter without a value is NULL, and would leave a probe no rows to judge by.
+        self._probes_filters = not request.statement.lacks_values or not any(
+            node.kind is Kind.PARAMETER for node in nodes_within(self._clauses.get("WHERE", []))
+        )
+
+    def add(self, prefix: str, expression: str) -> str:
+        """Read one more expression, and return the name of its column."""
+        name = f"{prefix}{self._added[prefix]}"
+        self._added[prefix] += 1
+        self.expressions[name] = expression
+        return name
+
+    def describe(self) -> list[Described]:
+        """Its columns, once all have been added. It may name the columns of an outer query."""
+        if self._request.may_be_correlated and not self.engine.binds(self._everything):
+            self.is_correlated, self._probes_filters = True, False
+            if not self.engine.binds(self._everything):
+                self._probes_outer_tables = True
+                self._probes_filters = not self._request.statement.macro_parameters
+        return self.engine.describe(self._everything, with_collations=True)
+
+    def names_of(self, item: str) -> list[str]:
+        """The columns that a select item gives over the FROM clause."""
+        return [column.name for column in self.engine.describe(self._over_from(item))]
+
+    def binds(self, item: str) -> bool:
+        return self.engine.binds(self._over_from(item))
+
+    def rows(self, query: Sql) -> list[tuple[Any, ...]]:
+        """The answer to a question about the source's rows."""
+        self.row_count(_SMALL // len(self.expressions))
+        return self.engine.rows(self.statement(query))
+
+    def row_count(self, most: int) -> int:
+        """How many rows there are, or `most` + 1 if there may be more."""
+        if self._row_count is None and most > self._more_rows_than:
+            if self._rereading is Rereading.NOTHING and not self.engine.runs_now:
+                return most + 1
+            self._hold_if_unrepeatable()
+            if small := self.engine.hold_if_small(self._everything, most):
+                self._held, self._row_count = small
+            self._more_rows_than = most
+        return most + 1 if self._row_count is None else self._row_count
+
+    def hold(self) -> None:
+        self._held = self._held or self.engine.hold(self._everything)
+
+    def statement(self, query: Sql) -> str:
+        """A whole statement that runs the query on the source, which may then be read again."""
+        self._hold_if_unrepeatable()
+        return self._probe(with_steps(query, self.engine.dialect))
+
+    def around(self, query: Sql) -> Sql:
+        """The query after its steps, with the source defined for it, to stand in the statement."""
+        query = with_steps(query, self.engine.dialect)
+        if not query.reads:
+            return query
+        held = self._held if self.engine.runs_now and not self.is_correlated else None
+        return self._defined_as(held or self._rows(_FILTERS), query)
+
+    @cached_property
+    def _rereading(self) -> Rereading:
+        spans = [self._request.select.nodes, *(cte.nodes for ctes in self._scope for cte in ctes)]
+        called = {name for span in spans for name in names_called_in(span)}
+        return self.engine.rereading(self._everything, called)
+
+    def _hold_if_unrepeatable(self) -> None:
+        if self._rereading is not Rereading.SAME and self.engine.runs_now:
+            self.hold()
+        elif self._rereading is Rereading.NOTHING:
+            raise used_up("Arrow stream")
+
+    @property
+    def _everything(self) -> str:
+        return self._probe(sql("SELECT * FROM {source}", source=self.step))
+
+    @property
+    def _scope(self) -> Scope:
+        outer = self._request.outer_tables if self._probes_outer_tables else ()
+        return ctes_read(self._request, [self._request.select.nodes, *outer])
+
+    def _probe(self, query: Sql) -> str:
+        if self._held is not None:
+            return revealed(self._defined_as(self._held, query).text)
+        is_filtered = self._probes_filters and self.is_correlated == self._probes_outer_tables
+        rows = self._rows(_FILTERS if is_filtered else ())
+        if self._probes_outer_tables:
+            rows = self._for_each_outer_row(rows)
+        return in_scope(revealed(self._defined_as(rows, query).text), self._scope, self._request)
+
+    def _over_from(self, item: str) -> str:
+        return in_scope(revealed(self._select([item], ())), self._scope, self._request)
+
+    def _defined_as(self, rows: str, query: Sql) -> Sql:
+        # The steps have a WITH of their own, so that none can hide a table of the user's.
+        return sql(
+            """
+            WITH {source}({names}) AS {hint}(
+              {rows}
+            )
+            SELECT * FROM (
+              {query}
+            )
+            """,
+            source=self.step.name,
+            names=[*self.expressions, *(f"alias{at}" for at in range(len(self.aliases)))],
+            hint=self.engine.dialect.not_materialized,
+            rows=rows,
+            query=query.text,
+        )
+
+    def _rows(self, filters: Sequence[str]) -> str:
+        return self._select([*self.expressions.values(), *self.aliases], filters)
+
+    def _select(self, items: Sequence[str], filters: Sequence[str]) -> str:
+        used = {"FROM", *filters}
+        if has_word(self._request.nodes, "OVER"):
+            used.add("WINDOW")
+        tail = (
+            f"\n{name} {verbatim(self._request.statement.text(nodes))}"
+            for name in ("FROM", "WHERE", "WINDOW", "USING SAMPLE")
+            if name in used and (nodes := self._clauses.get(name))
+        )
+        return f"SELECT {', '.join(map(verbatim, items))}{''.join(tail)}"
+
+    def _for_each_outer_row(self, rows: str) -> str:
+        statement, row = self._request.statement, f"{self.step.name}_row"
+        outer = [statement.text(tables) for tables in self._request.outer_tables]
+        if parameters := statement.macro_parameters:
+            nulls = ", ".join(f"NULL AS {statement.typed([name])}" for name in parameters)
+            outer.insert(0, f"(SELECT {nulls})")
+        for tables in reversed(outer):
+            rows = f"SELECT {row}.* FROM {verbatim(tables)}, LATERAL ({rows}) AS {row}"
+        return rows

@@ -1,0 +1,26 @@
+"""The four cells of a 2x2 table."""
+
+from typing import Any
+
+from duckconfirm.sqlgen.symbols import Symbol
+
+CELLS = ("n11", "n10", "n01", "n00")
+
+
+def cells_from_margins(n11: Any, x1: Any, y1: Any, n: Any) -> tuple[Any, Any, Any, Any]:
+    """Of numbers, arrays or SQL symbols. x1 have x, y1 have y, and n are counted.
+
+    >>> cells_from_margins(30, 100, 40, 200)
+    (30, 70, 10, 90)
+    """
+    n01 = y1 - n11
+    return n11, x1 - n11, n01, n - x1 - n01
+
+
+_IN_SQL = cells_from_margins(*map(Symbol, ("n11", "x1", "y1", "n")))
+# Select items over the columns n11, x1, y1 and n.
+CELLS_FROM_MARGINS = (
+    "n11",
+    *(f"{sql} AS {cell}" for cell, sql in zip(CELLS[1:], _IN_SQL[1:], strict=True)),
+)
+CELL_TOTALS = tuple(f"CAST(sum({cell}) AS BIGINT) AS {cell}" for cell in CELLS)

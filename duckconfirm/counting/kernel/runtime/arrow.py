@@ -1,0 +1,38 @@
+"""Conversions between NumPy and Arrow that share memory wherever the layouts agree."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from duckconfirm.counting.kernel.runtime.jit import Array
+
+
+def to_numpy(array: pa.Array, dtype: type) -> Array:
+    """A view of the values. Arrow's own conversion would import pandas."""
+    if not len(array):
+        return np.empty(0, dtype)
+    start = array.offset * np.dtype(dtype).itemsize
+    return np.frombuffer(array.buffers()[1], dtype, len(array), start)
+
+
+def to_arrow(values: Array) -> pa.Array:
+    values = np.ascontiguousarray(values)
+    return pa.Array.from_buffers(
+        pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)]
+    )
+
+
+def table_of(columns: Mapping[str, pa.Array | Array]) -> pa.Table:
+    arrays = [to_arrow(c) if isinstance(c, np.ndarray) else c for c in columns.values()]
+    return pa.Table.from_arrays(arrays, list(columns))
+
+
+def is_set(booleans: pa.Array) -> Array:
+    """Arrow's packed booleans as NumPy's, a byte each."""
+    return to_numpy(booleans.cast(pa.uint8()), np.bool_)
+
+
+def validity(array: pa.Array) -> Array:
+    """Whether each row is other than NULL, or an empty array if no row is NULL."""
+    return is_set(array.is_valid()).copy() if array.null_count else np.empty(0, np.bool_)

@@ -1,0 +1,38 @@
+"""Whether DuckDB would give the same rows if it read a source again."""
+
+import json
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from duckconfirm.binder.engine import Rereading
+
+
+def rereading_of(plan_json: str) -> Rereading:
+    """From a physical plan. An Arrow source of unknown length may be a one-shot stream."""
+    found = Rereading.SAME
+    for operator in _operators(json.loads(plan_json)):
+        rows = operator.get("extra_info", {}).get("Estimated Cardinality", 0)
+        if "ARROW" in operator["name"] and int(rows) <= 1:
+            return Rereading.NOTHING
+        if "SAMPLE" in operator["name"] or "Sample Method" in operator.get("extra_info", {}):
+            found = Rereading.OTHER_ROWS
+    return found
+
+
+def _operators(plan: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
+    for operator in plan:
+        yield operator
+        yield from _operators(operator["children"])
+
+
+def is_pipe(path: str) -> bool:
+    """Standard input counts even if it is a file, since some systems do not rewind it."""
+    if path == "/dev/stdin" or path.startswith("/dev/fd/"):
+        return True
+    with suppress(OSError, ValueError):
+        mode = os.stat(os.path.expanduser(path)).st_mode
+        return stat.S_ISFIFO(mode) or stat.S_ISCHR(mode) or stat.S_ISSOCK(mode)
+    return False

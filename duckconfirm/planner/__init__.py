@@ -1,0 +1,1 @@
+"""What to count, and which strategy is to count it."""

@@ -1,0 +1,44 @@
+"""What is counted: rows, units, or the moments of units."""
+
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from typing import ClassVar
+
+from duckconfirm.planner.columns import Column
+from duckconfirm.sqlgen.template import Verbatim
+
+# What one unit's moments add to a pair's table, and the name of the sum of each product of two.
+UNIT_COUNTS = ("n11", "x1", "n01", "x0")
+PRODUCTS = {f"{a}_{b}": (a, b) for a, b in combinations_with_replacement(UNIT_COUNTS, 2)}
+
+
+@dataclass(frozen=True)
+class Population:
+    unit: tuple[Column, ...] = ()
+    weight: Column | None = None
+
+    statistics: ClassVar[tuple[str, ...]] = ()  # what it yields for each pair, besides the cells
+    is_clustered: ClassVar[bool] = False  # its members are not independent
+    pairs_event_with_itself: ClassVar[bool] = False
+
+
+class Rows(Population):
+    """Each row, or as many as its weight. A NULL leaves it out of that column's pairs."""
+
+
+class Units(Population):
+    """Each unit once. It holds an event if any of its rows does."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Moments(Population):
+    """Each distinct unit, time and value of x. It has y if one follows within the window."""
+
+    time: Column
+    within: Verbatim  # a constant
+    width: float  # the same in seconds, or in the time's own units; about right is enough
+    ties: bool  # a y at the same time follows too
+
+    statistics = (*PRODUCTS, "units")
+    is_clustered = True
+    pairs_event_with_itself = True

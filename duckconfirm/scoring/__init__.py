@@ -1,0 +1,1 @@
+"""From counts to result rows: the stages after counting, the measures, and their order."""

@@ -1,0 +1,150 @@
+"""The result of CONFIRM: a row for each pair of events."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from duckconfirm.errors import Error
+from duckconfirm.measures import ranking
+from duckconfirm.measures.catalogue import DEFAULT_COLUMNS
+from duckconfirm.measures.record import CELLS, Measure, Scope
+from duckconfirm.measures.variants import variants
+from duckconfirm.planner.columns import Side
+from duckconfirm.program import TopK
+from duckconfirm.render.programs import score_program
+from duckconfirm.scoring.ordering import STRONGEST_FIRST, SortKey
+from duckconfirm.scoring.result import ADJUSTED_COLUMNS, Result
+from duckconfirm.scoring.stages import Stage, false_discovery, family_size
+from duckconfirm.sqlgen.clauses import one_of
+
+
+class Confirm(Result):
+    def _measures(self, asked: Sequence[str]) -> dict[str, Measure]:
+        plan = self.plan
+        defaults = [*DEFAULT_COLUMNS, *ADJUSTED_COLUMNS * plan.is_adjusted]
+        asked = [name for name in asked if name not in (*defaults, "rr_safe")]
+        scopes = [Scope.PAIR, Scope.FAMILY, *[Scope.STRATA] * plan.is_adjusted]
+        measures = self._looked_up([*defaults, *asked, "rr_safe"], scopes)
+        if plan.population.is_clustered:
+            self._refuse_independence([measures[name] for name in asked])
+        return self._in_context(measures, self._variants)
+
+    @cached_property
+    def _variants(self) -> list[Measure]:
+        plan = self.plan
+        return variants(
+            is_adjusted=plan.is_adjusted,
+            by_activity=plan.activity is not None,
+            is_clustered=plan.population.is_clustered,
+        )
+
+    def _refuse_independence(self, measures: Sequence[Measure]) -> None:
+        for measure in measures:
+            if any(m.assumes_independence for m in self.formulas.measures_behind([measure.name])):
+                raise Error(
+                    f"{measure.name} takes the things counted as independent, but with `time` they "
+                    "are moments of the same units. Use rr_lower and rr_upper, "
+                    "which allow for that."
+                )
+
+    @property
+    def stages(self) -> list[Stage]:
+        q_values = [m.name for m in self.measures.values() if "q_value" in (m.name, m.column)]
+        ranked = [false_discovery(self.formulas, name, self.wanted) for name in q_values[:1]]
+        return [family_size(self.formulas), *ranked]
+
+    def default_order(self, keys: list[SortKey], *, is_limited: bool) -> list[SortKey]:
+        plan, by_label = self.plan, self._by_label(keys)
+        strongest = [STRONGEST_FIRST, self._by_evidence("DESC")]
+        if (
+            plan.unit
+            or is_limited
+            or plan.x.is_list
+            or plan.y.is_list
+            or not plan.y.may_be_one_event
+        ):
+            return [*strongest, *by_label]
+        # One column against one event is a table to read.
+        if plan.y.is_one_event:
+            return by_label
+        self._hidden["duckconfirm_is_table"] = "y_is_indicator"
+        unless_a_table = (
+            SortKey(f"CASE WHEN NOT duckconfirm_is_table THEN {key.sql.split()[0]} END DESC")
+            for key in strongest
+        )
+        return [*unless_a_table, *by_label]
+
+    def refined(self, order: list[SortKey], keys: list[SortKey]) -> list[SortKey]:
+        refined = []
+        for key in order:
+            if number := self._as_number(key.column):
+                words = key.sql.split()[1:]
+                refined.append(key._replace(sql=" ".join([number, *words]), column=number))
+            refined.append(key)
+        if order[-1].column == "rr_safe":
+            refined += [self._by_evidence(order[-1].direction or "ASC"), *self._by_label(keys)]
+        return refined
+
+    def _by_evidence(self, direction: str) -> SortKey:
+        """For the rows that tie at an rr_safe of 1."""
+        name = "ic_lower" if direction == "DESC" else "ic"
+        column, measure = f"duckconfirm_{name}", self.formulas.catalogue[name]
+        self.measures |= self._in_context({column: measure}, self._variants)
+        return SortKey.of(column, direction)
+
+    def _by_label(self, keys: list[SortKey]) -> list[SortKey]:
+        columns = [
+            column
+            for name in ("x_column", "x", "y_column", "y")
+            for column in (self._as_number(name), name)
+            if column and name in self.columns
+        ]
+        return [*keys, *(SortKey.of(column, "ASC", breaks_ties=True) for column in columns)]
+
+    def _as_number(self, column: str | None) -> str | None:
+        """A hidden column that orders the labels of x or y, where some are numbers as text."""
+        side = {"x": self.plan.x, "y": self.plan.y}.get(column or "")
+        if side is None:
+            return None
+        numbers = [v.var for v in side.variables if v.bins or (side.is_list and v.column.is_number)]
+        if not numbers:
+            return None
+        start = f"TRY_CAST(split_part({column}_value, ' to ', 1) AS DOUBLE)"
+        if len(numbers) < len(side.variables):
+            start = f"CASE WHEN {one_of(f'{column}_var', numbers)} THEN {start} END"
+        self._hidden[f"duckconfirm_{column}_number"] = start
+        return f"duckconfirm_{column}_number"
+
+    def top_k(self, order: list[SortKey], rows: int) -> TopK | None:
+        first, *rest = (key for key in order if not key.breaks_ties)
+        by = self._sorted_by(first)
+        if by is None or not self.plan.lists_every_pair:
+            return None
+        scores = ranking.by_measure(*by)
+        if first.column == "rr_safe":
+            then = self._sorted_by(rest[0]) if rest else None
+            scores = ranking.by_rr_safe(by[0], None if first is STRONGEST_FIRST else by[1], then)
+            rest = rest[bool(then) :]
+        given = [*CELLS, *self.pooling.sums, *self.plan.population.statistics]
+        programs = [score_program(self.formulas, score, given) for score in scores]
+        if not all(programs):
+            return None
+        return TopK(tuple(filter(None, programs)), rows, keeps_ties=bool(rest))
+
+    def _sorted_by(self, key: SortKey) -> tuple[str, str] | None:
+        """The measure or cell, and the direction."""
+        measure = self.measures.get(key.column or "")
+        name = measure.name if measure else key.column if key.column in CELLS else None
+        return (name, key.direction) if name and key.direction else None
+
+    def _labels(self) -> dict[str, str]:
+        cells = {cell: f"CAST({cell} AS BIGINT)" for cell in CELLS}
+        return self._side_labels(self.plan.x) | self._side_labels(self.plan.y) | cells
+
+    def _side_labels(self, side: Side) -> dict[str, str]:
+        var, value = f"{side.name}_var", f"{side.name}_value"
+        column = self._variable_labels(var, side.variables)
+        if side.all_conditions:
+            value = column
+        elif conditions := [v for v in side.variables if v.is_condition]:
+            value = self._variable_labels(var, conditions, otherwise=value)
+        return ({f"{side.name}_column": column} if side.is_list else {}) | {side.name: value}
