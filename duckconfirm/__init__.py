@@ -11,12 +11,13 @@ from duckconfirm.display.sentences import explain
 from duckconfirm.engines.duckdb.api import connect, expand, register, sql, wrap
 from duckconfirm.engines.duckdb.connection import Connection
 from duckconfirm.engines.duckdb.install import install, uninstall
-from duckconfirm.errors import Error
+from duckconfirm.errors import Error, NoPairsWarning
 from duckconfirm.version import VERSION as __version__
 
 __all__ = [
     "Connection",
     "Error",
+    "NoPairsWarning",
     "__version__",
     "connect",
     "expand",

@@ -14,6 +14,10 @@ class Error(duckdb.Error):
     """A query or a call that duckconfirm refuses. The message names the cause and the remedy."""
 
 
+class NoPairsWarning(UserWarning):
+    """A query gives no rows, for the reason stated."""
+
+
 def refusal_in(error: Exception) -> Error | None:
     """The refusal that an engine's error carries, if our SQL raised it."""
     found = re.search(f"^[^\n]*?{MARK}(.*)", str(error), flags=re.MULTILINE)

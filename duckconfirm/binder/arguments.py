@@ -1,17 +1,18 @@
 """An argument's columns: one expression, a list of them, or those of COLUMNS(...)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from duckconfirm.binder.engine import Engine
+from duckconfirm.binder.event_tests import Test, is_negated, tests_in
 from duckconfirm.binder.source import Source
 from duckconfirm.errors import Error
-from duckconfirm.sqlgen.template import Verbatim, verbatim
 from duckconfirm.syntax.expressions import (
     Identity,
-    has_aggregate,
     is_column,
     is_star,
-    tested_value,
+    parsed,
+    plain_calls,
     unwrapped,
 )
 from duckconfirm.syntax.statement import Statement
@@ -25,7 +26,9 @@ class Member:
     sql: str
     label: str
     identity: Identity
-    tests: tuple[Identity, Verbatim] | None = None  # if it only tests an expression for a constant
+    tests: tuple[Test, ...] = ()
+    is_negated: bool = False
+    is_per_unit: bool = False  # it holds an aggregate
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,17 @@ class ArgumentReader:
         self._statement, self._source, self._engine = statement, source, source.engine
         self._tables = source.tables
         self._stars: dict[str, list[str]] = {}
+        self._over: str | None = None
 
-    def read(self, span: Span) -> Argument:
+    def aggregate_by(self, unit: Sequence[str]) -> None:
+        """From now on, an aggregate is computed for each unit."""
+        self._over = f"OVER (PARTITION BY {', '.join(unit)})"
+
+    def read(self, span: Span, *, combines: bool = False) -> Argument:
+        """Where it `combines`, (a, b) is one value. Elsewhere it is a list, like [a, b]."""
         inner = unwrapped(span)
         is_tuple = len(inner) == 1 and _lists_expressions(inner[0])
+        is_tuple &= not (combines and inner[0].key == "(")
         parts = split(inner[0].items) if is_tuple else [span]
         members = [member for part in parts for member in self._members(part)]
         typed = self._statement.typed(span)
@@ -61,11 +71,6 @@ class ArgumentReader:
             raise Error(
                 f"`{statement.typed(span)}` cannot be an argument. "
                 "For many columns, write COLUMNS(*) or a list such as [a, b]."
-            )
-        if has_aggregate(span, statement):
-            raise Error(
-                f"`{statement.typed(span)}` holds an aggregate, but arguments are read row by row. "
-                "Aggregate in a subquery, or use `per := unit`."
             )
         calls = columns_calls(span)
         if not calls:
@@ -98,11 +103,24 @@ class ArgumentReader:
     def _member(self, span: Span, statement: Statement, label: str | None = None) -> Member:
         if label is None:
             label = span[0].text if len(span) == 1 and is_column(span) else statement.typed(span)
-        tests = None
-        if tested := tested_value(span, statement):
-            constant = verbatim(f"({statement.text(tested[1])})")
-            tests = (Identity.of(tested[0], self._tables), constant)
-        return Member(statement.text(span), label, Identity.of(span, self._tables), tests)
+        identity = Identity.of(span, self._tables)
+        if is_column(span):
+            return Member(statement.text(span), label, identity)
+        if aggregates := self._aggregates(span, statement):
+            windows = [(call, f"{statement.text(call)} {self._over}") for call in aggregates]
+            return Member(statement.text(span, windows), label, identity, is_per_unit=True)
+        tree = parsed(statement.typed(span), statement)
+        tests = tuple(tests_in(span, tree, statement, self._tables))
+        return Member(statement.text(span), label, identity, tests, is_negated(tree))
+
+    def _aggregates(self, span: Span, statement: Statement) -> list[Span]:
+        calls = [c for c in plain_calls(span) if c[0].name in self._engine.aggregate_names()]
+        if calls and self._over is None:
+            raise Error(
+                f"`{statement.typed(span)}` holds an aggregate, but is read row by row. Aggregate "
+                "in a subquery. In x, y, a stratum or a candidate, `per := unit` will also do."
+            )
+        return sorted(calls, key=lambda call: call[0].start)
 
     def _star_names(self, star: str) -> list[str]:
         if star not in self._stars:

@@ -1,15 +1,14 @@
 """The columns that a request reads, each with its type and its identity."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from duckconfirm.binder.arguments import Argument, Member
 from duckconfirm.binder.engine import Engine
 from duckconfirm.binder.source import Source
-from duckconfirm.errors import Error
-from duckconfirm.planner.columns import Column, Variable
-from duckconfirm.sqlgen.template import Verbatim
+from duckconfirm.planner.columns import TESTED_VALUE, Column, Kind, Variable
+from duckconfirm.sqlgen.template import Step, Verbatim
 from duckconfirm.syntax.expressions import Identity
 
 
@@ -28,7 +27,8 @@ class Slots:
         self._identities: dict[tuple[str, ...], list[tuple[Identity, int]]] = defaultdict(list)
         self._var_count = 0
         self._labels: dict[str, str] = {}
-        self.columns: dict[str, Column] = {}  # filled by `describe`
+        self.as_given: dict[str, Column] = {}  # in the user's own types
+        self.columns: dict[str, Column] = {}  # as they are counted
 
     def vars_of(self, argument: Argument) -> dict[int, Member]:
         """The argument's members without repeats, by a number that equal expressions share."""
@@ -43,34 +43,40 @@ class Slots:
         self._labels |= {slot.name: slot.member.label for slot in slots}
         return slots
 
-    def describe(self) -> None:
-        """Find every column's type."""
-        source = self._source
-        described = source.describe()
-        if len(described) != len(source.expressions) + len(source.aliases):
-            raise Error(
-                "An argument or key spreads into several columns. "
-                "Write one column, a list of columns, or COLUMNS(...)."
-            )
-        for name, type_, kind, is_canonical in described:
-            label = self._labels.get(name, name)
-            self.columns[name] = Column(name, label, type_, kind, is_canonical)
+    def describe(self, rows: Step | None = None) -> None:
+        """Find every column's type, in the source or in a later step."""
+        self.columns = {
+            name: Column(name, self._labels.get(name, name), type_, kind, is_canonical)
+            for name, type_, kind, is_canonical in self._source.describe(rows)
+            if name in self._source.expressions or rows
+        }
+        self.as_given = self.as_given or self.columns
 
     def variables(self, slots: Sequence[Slot], beside: Sequence[Slot] = ()) -> list[Variable]:
-        """Each knows which of the conditions beside it only test it for a value."""
-        tests = defaultdict(list)
+        """Each knows which of the conditions beside it only test it for some values."""
+        tests = defaultdict(set)
         for other in beside:
-            if other.member.tests:
-                tests[other.member.tests[0].tokens].append((other.var, *other.member.tests))
+            for test in other.member.tests:
+                tests[test.subject.tokens].add((other.var, test))
 
-        def tested_by(identity: Identity) -> tuple[tuple[int, Verbatim], ...]:
-            alike = tests[identity.tokens]
-            return tuple(sorted({(var, value) for var, of, value in alike if of.matches(identity)}))
+        def tested_by(slot: Slot) -> tuple[tuple[int, Verbatim], ...]:
+            identity, given = slot.member.identity, self.as_given[slot.name]
+            value = TESTED_VALUE
+            if given.kind is Kind.LIST:
+                value = self._source.engine.dialect.make_array([value])
+            elif given.kind is not self.columns[slot.name].kind:  # the test is of the text
+                return ()
+            found = (
+                (var, Verbatim(test.predicate.replace(TESTED_VALUE, value)))
+                for var, test in tests[identity.tokens]
+                if test.subject.matches(identity)
+            )
+            return tuple(sorted(found))
 
-        return [
-            Variable(self.columns[slot.name], slot.var, tested_by=tested_by(slot.member.identity))
-            for slot in slots
-        ]
+        return [Variable(self.columns[s.name], s.var, tested_by=tested_by(s)) for s in slots]
+
+    def of_kind(self, slots: Collection[Slot], kind: Kind) -> list[str]:
+        return list(dict.fromkeys(s.name for s in slots if self.columns[s.name].kind is kind))
 
     def _var(self, identity: Identity) -> int:
         alike = self._identities[identity.tokens]

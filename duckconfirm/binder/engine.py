@@ -44,6 +44,7 @@ class Engine(Protocol):
     runs_now: bool  # rather than keep or show the SQL
     has_macros: bool
     has_python: bool
+    is_local: bool  # so a small question costs next to nothing
 
     @property
     def strategies(self) -> Sequence[Strategy[Any]]:
@@ -69,13 +70,17 @@ class Engine(Protocol):
     def rereading(self, query: str, called: Collection[str]) -> Rereading:
         """For a query in which these functions are called."""
 
-    def is_pipe(self, path: str) -> bool: ...
+    def is_pipe(self, name: str) -> bool:
+        """Whether it is the path of a pipe, or the name of a table macro that reads one."""
 
     def hold(self, query: str) -> str:
         """Run the query once. Returns a query for its rows, good until the statement ends."""
 
-    def hold_if_small(self, query: str, most: int) -> tuple[str, int] | None:
-        """The same with the number of rows, unless there may be more than `most`."""
+    def hold_first(self, query: str, most: int) -> tuple[str, int]:
+        """The same for its first rows, with how many there are. Only a local engine is asked."""
+
+    def whole_file_types(self, path: str) -> str | None:
+        """A table that types a CSV file from all its rows, unless the bare path will do."""
 
     def star_columns(self, star: str) -> str:
         """A select item for the columns that `COLUMNS(star)` stands for."""

@@ -11,7 +11,7 @@ from duckconfirm.binder.engine import Engine
 from duckconfirm.binder.scope import ctes_read, in_scope
 from duckconfirm.errors import Error
 from duckconfirm.syntax.request import Request
-from duckconfirm.syntax.selects import Cte, table_references
+from duckconfirm.syntax.selects import Cte, file_alias, table_references
 from duckconfirm.syntax.statement import Statement
 from duckconfirm.syntax.tokens import Kind, Span, folded, key_at, spans_within, split
 
@@ -29,12 +29,25 @@ class SharedReads:
         self._held: set[int] = set()  # by where each CTE starts
 
     def hold_pipes(self) -> None:
-        for table in table_references(self._statement.nodes):
-            if any(map(self._engine.is_pipe, self._paths(table))):
+        for table, _ in table_references(self._statement.nodes):
+            if any(map(self._engine.is_pipe, [table[0].text, *self._paths(table)])):
                 if not self._engine.runs_now:
                     raise used_up("pipe")
                 rows = self._engine.hold(f"SELECT * FROM {self._statement.text(table)}")
                 self._statement.replace(table, f"({rows})")
+
+    def type_files(self, request: Request) -> None:
+        """By default DuckDB types a CSV file by its first rows, and rounds a later fraction."""
+        scope = ctes_read(request, [request.select.nodes])
+        for span in [request.select.nodes, *(cte.nodes for ctes in scope for cte in ctes)]:
+            for table, has_alias in table_references(span):
+                path = table[0].text.strip("'")
+                is_bare = len(table) == 1 and table[0].kind in (Kind.LITERAL, Kind.QUOTED_NAME)
+                if not is_bare or self._statement.is_replaced(table):
+                    continue
+                if typed := self._engine.whole_file_types(path):
+                    alias = self._statement.dialect.identifier(file_alias(path))
+                    self._statement.replace(table, typed if has_alias else f"{typed} AS {alias}")
 
     def hold_ctes(self, request: Request) -> None:
         """Those that the request reads and that have another reader, as DuckDB would hold them."""

@@ -1,14 +1,15 @@
 """The user's FROM and WHERE, as a query with columns of our naming. All reading goes through it."""
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import count
 from typing import Any, Generic, TypeVar
 
 from duckconfirm.binder.engine import Described, Engine, Rereading
 from duckconfirm.binder.scope import ctes_read, in_scope
 from duckconfirm.binder.shared_reads import used_up
+from duckconfirm.errors import Error
 from duckconfirm.sqlgen.steps import with_steps
 from duckconfirm.sqlgen.template import Sql, Step, revealed, sql, verbatim
 from duckconfirm.syntax.calls import Scope
@@ -20,7 +21,7 @@ from duckconfirm.syntax.tokens import Kind, names_called_in, nodes_within
 E = TypeVar("E", bound=Engine, covariant=True)
 
 _FILTERS = ("WHERE", "USING SAMPLE")
-_SMALL = 200_000  # values
+_SMALL, _FIRST = 200_000, 20_000  # values
 
 
 class Source(Generic[E]):
@@ -30,7 +31,7 @@ class Source(Generic[E]):
         self.engine, self._request, self._clauses = engine, request, request.select.clauses
         script = request.statement.script.lower()
         # The only name of ours that the user's text can see.
-        names = (f"duckconfirm_source{suffix or ''}" for suffix in count())
+        names = (f"duckconfirm_source{suffix or ''}" for suffix in itertools.count())
         self.step = Step(next(name for name in names if name not in script), None)
         self.tables = table_names(self._clauses.get("FROM", []))
         self.expressions: dict[str, str] = {}
@@ -38,6 +39,7 @@ class Source(Generic[E]):
         self.is_correlated = False
         self._added: Counter[str] = Counter()
         self._held: str | None = None
+        self._head: str | None = None  # its first rows
         self._row_count: int | None = None  # if they are held
         self._more_rows_than = -1
         self._probes_outer_tables = False
@@ -53,14 +55,44 @@ class Source(Generic[E]):
         self.expressions[name] = expression
         return name
 
-    def describe(self) -> list[Described]:
-        """Its columns, once all have been added. It may name the columns of an outer query."""
+    @property
+    def is_stored(self) -> bool:
+        """Whether its query is kept, to be run on whatever rows there are by then."""
+        statement = self._request.statement
+        return statement.is_stored or statement.verb == "PREPARE"
+
+    @property
+    def is_surveyed_as_read(self) -> bool:
+        """Whether questions see the rows that will be counted, not those before WHERE."""
+        return self._probes_filters and not self.is_correlated
+
+    @property
+    def is_cheap_to_ask(self) -> bool:
+        return self.engine.runs_now and self.engine.is_local and self.is_surveyed_as_read
+
+    @property
+    def first_rows(self) -> int:
+        """How many rows are looked at before any question is asked of them all."""
+        return max(256, _FIRST // len(self.expressions))
+
+    def describe(self, rows: Step | None = None) -> list[Described]:
+        """The columns of a later step, or its own once all have been added."""
+        if rows:
+            query = with_steps(sql("SELECT * FROM {rows}", rows=rows), self.engine.dialect)
+            return self.engine.describe(self._probe(query), with_collations=True)
+        # It may name the columns of an outer query.
         if self._request.may_be_correlated and not self.engine.binds(self._everything):
             self.is_correlated, self._probes_filters = True, False
             if not self.engine.binds(self._everything):
                 self._probes_outer_tables = True
                 self._probes_filters = not self._request.statement.macro_parameters
-        return self.engine.describe(self._everything, with_collations=True)
+        described = self.engine.describe(self._everything, with_collations=True)
+        if len(described) != len(self.expressions) + len(self.aliases):
+            raise Error(
+                "An argument or key spreads into several columns. "
+                "Write one column, a list of columns, or COLUMNS(...)."
+            )
+        return described
 
     def names_of(self, item: str) -> list[str]:
         """The columns that a select item gives over the FROM clause."""
@@ -69,9 +101,12 @@ class Source(Generic[E]):
     def binds(self, item: str) -> bool:
         return self.engine.binds(self._over_from(item))
 
-    def rows(self, query: Sql) -> list[tuple[Any, ...]]:
-        """The answer to a question about the source's rows."""
-        self.row_count(_SMALL // len(self.expressions))
+    def rows(self, query: Sql, *, only_first: bool = False) -> list[tuple[Any, ...]]:
+        """The answer to a question about the source's rows, or only about the first ones."""
+        self.row_count(max(self.first_rows, _SMALL // len(self.expressions)))
+        if only_first and self._head:
+            over_head = self._defined_as(self._head, with_steps(query, self.engine.dialect))
+            return self.engine.rows(revealed(over_head.text))
         return self.engine.rows(self.statement(query))
 
     def row_count(self, most: int) -> int:
@@ -80,8 +115,10 @@ class Source(Generic[E]):
             if self._rereading is Rereading.NOTHING and not self.engine.runs_now:
                 return most + 1
             self._hold_if_unrepeatable()
-            if small := self.engine.hold_if_small(self._everything, most):
-                self._held, self._row_count = small
+            if self.engine.is_local:
+                self._head, count = self.engine.hold_first(self._everything, most + 1)
+                if count <= most:
+                    self._held, self._row_count = self._head, count
             self._more_rows_than = most
         return most + 1 if self._row_count is None else self._row_count
 

@@ -17,6 +17,11 @@ def cells_from_margins(n11: Any, x1: Any, y1: Any, n: Any) -> tuple[Any, Any, An
     return n11, x1 - n11, n01, n - x1 - n01
 
 
+def least_n11(min_support: float, n11: Any, n10: Any, n01: Any, n00: Any) -> Any:
+    """The n11 that is this share of a table. Rounding must not turn 0.07 * 100 into more than 7."""
+    return min_support * (1 - 1e-12) * (n11 + n10 + n01 + n00)
+
+
 _IN_SQL = cells_from_margins(*map(Symbol, ("n11", "x1", "y1", "n")))
 # Select items over the columns n11, x1, y1 and n.
 CELLS_FROM_MARGINS = (

@@ -8,6 +8,7 @@ from duckconfirm.binder.engine import Engine
 from duckconfirm.binder.grouping import Grouping
 from duckconfirm.binder.source import Source
 from duckconfirm.errors import Error
+from duckconfirm.measures.record import CELLS
 from duckconfirm.render.formulas import Formulas
 from duckconfirm.render.functions import Function
 from duckconfirm.scoring.ordering import SortKey
@@ -15,17 +16,19 @@ from duckconfirm.scoring.result import Result
 from duckconfirm.sqlgen.template import Sql, sql, verbatim
 from duckconfirm.syntax.expressions import (
     AGGREGATES,
+    KEYWORDS,
     Identity,
     Item,
     has_word,
     is_column,
     is_star,
+    plain_calls,
     unwrapped,
 )
 from duckconfirm.syntax.mentions import Mentions, bare_names
 from duckconfirm.syntax.request import SPREADING_FUNCTIONS, Request
 from duckconfirm.syntax.selects import ORDERING
-from duckconfirm.syntax.tokens import Node, Span, folded, key_at, nodes_within, spans_within, split
+from duckconfirm.syntax.tokens import Node, Span, folded, nodes_within, split
 
 _AFTER_COUNTING = ("HAVING", "WINDOW", "QUALIFY", *ORDERING)
 # A statement with one of these, outside our SELECT, would undo an order or has no use for it.
@@ -33,12 +36,6 @@ _REARRANGES = frozenset(
     {"ORDER", "GROUP", "JOIN", "DISTINCT", "UNION", "EXCEPT", "INTERSECT", "PIVOT", "INSERT"}
 ) | set(AGGREGATES)
 _SORTING_WORDS = {"ASC", "DESC", "NULLS", "FIRST", "LAST"}
-# Words that can stand where a column or a function can.
-_KEYWORDS = frozenset(
-    {"TRUE", "FALSE", "NULL", "NOT", "AND", "OR", "IN", "BETWEEN", "LIKE", "ILIKE", "ALL", "ON"}
-    | {"CASE", "WHEN", "OVER", "PARTITION", "ORDER", "DISTINCT", "FROM", "INTERVAL", "AS"}
-    | {"CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "CURRENT_USER", "CURRENT_SCHEMA"}
-)
 
 
 @dataclass(frozen=True)
@@ -72,6 +69,7 @@ class OuterSelect:
                 name = source.add("key", request.statement.text(span))
                 self.keys.append(Key(name, Identity.of(span, self._tables)))
         self._mentions = Mentions(self._statement, self._tables, [k.identity for k in self.keys])
+        self._refuse_results_in_where()
         filtered = {node.name for node in nodes_within(self._clauses.get("WHERE", []))}
         source.aliases += [
             request.statement.text(item.nodes)
@@ -219,9 +217,25 @@ class OuterSelect:
                 continue
             keys = [mention for mention, _ in self._mentions.within(span)]
             for node in bare_names(span):
-                is_known = self._names_result([node], columns) or node.key in _KEYWORDS
+                is_known = self._names_result([node], columns) or node.key in KEYWORDS
                 if not is_known and not any(_is_inside(node, key) for key in keys):
                     self._refuse_lost_column(node)
+
+    def _refuse_results_in_where(self) -> None:
+        where = self._clauses.get("WHERE", [])
+        if self._request.may_be_correlated or has_word(where, "LAMBDA", "FOR"):
+            return
+        for node in bare_names(where):
+            is_result = node.name in self._engine.catalogue or node.name in CELLS
+            if (
+                is_result
+                and node.name not in self._aliases
+                and not self._grouping.is_in_source([node])
+            ):
+                raise Error(
+                    f"{node.text} is a result of {self._request.title}, but WHERE chooses the rows "
+                    "that are counted. To choose among the results, use HAVING."
+                )
 
     def _refuse_lost_column(self, node: Node) -> None:
         typed, title = self._statement.typed([node]), self._request.title
@@ -241,7 +255,7 @@ class OuterSelect:
             )
 
     def _refuse_aggregates(self) -> None:
-        for call in (call for span in self._spans_after_counting for call in _plain_calls(span)):
+        for call in (call for span in self._spans_after_counting for call in plain_calls(span)):
             if self._is_aggregate(str(call[0].name), len(split(call[1].items))):
                 raise Error(
                     f"`{self._statement.typed(call)}` cannot share a SELECT with "
@@ -267,16 +281,6 @@ def _shows_order(request: Request) -> bool:
     read_first = [select.nodes, *(cte.nodes for ctes in request.scope for cte in ctes)]
     ours = {node for span in read_first for node in nodes_within(span)}
     return not any(n.key in _REARRANGES for n in nodes_within(statement.nodes) if n not in ours)
-
-
-def _plain_calls(span: Span) -> Iterator[Span]:
-    """The function calls that have no OVER, outside subqueries."""
-    for inner in spans_within(span, subqueries=False):
-        for position, node in enumerate(inner):
-            is_call = node.name and node.key not in _KEYWORDS and key_at(inner, position + 1) == "("
-            end = position + (4 if key_at(inner, position + 2) == "FILTER" else 2)
-            if is_call and key_at(inner, end) != "OVER":
-                yield inner[position : position + 2]
 
 
 def _is_inside(node: Node, span: Span) -> bool:

@@ -32,6 +32,7 @@ def expand_statement(statement: Statement, engine: Engine, names: Collection[str
         shared.hold_pipes()
     for edit in _edits_in_order(inlined, requests):
         if isinstance(edit, Request):
+            shared.type_files(edit)
             shared.hold_ctes(edit)
             expand_table_call(edit, engine)
         elif isinstance(edit, Call):

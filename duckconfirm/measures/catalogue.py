@@ -50,6 +50,7 @@ DEFAULT_COLUMNS = (
     "flags",
 )
 
+_P_VALUE = ("p", "pvalue", "p_value", "p-value")
 _TERMS = (*table.TERMS, *clustered.TERMS, *(term for f in FAMILIES for term in f.terms))
 
 
@@ -74,8 +75,9 @@ class Catalogue:
 
     def __getitem__(self, name: str) -> Measure:
         if (measure := self._named.get(name.lower())) is None:
+            hint = " Did you mean fisher_p?" if name.lower() in _P_VALUE else ""
             raise Error(
-                f"There is no measure named {name!r}.{suggest(name, self._named)} "
+                f"There is no measure named {name!r}.{hint or suggest(name, self._named)} "
                 "`duckconfirm measures` lists them all."
             )
         return measure

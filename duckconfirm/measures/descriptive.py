@@ -33,7 +33,7 @@ DESCRIPTIVE = Family(
             "n11 / x1",
             "[0, 1]",
             HAJEK,
-            aliases=("sufficiency",),
+            aliases=("sufficiency", "precision"),
         ),
         Measure(
             "baseline_risk",
@@ -77,7 +77,7 @@ DESCRIPTIVE = Family(
             "n11 / y1",
             "[0, 1]",
             HAJEK,
-            aliases=("necessity",),
+            aliases=("necessity", "recall"),
         ),
         Measure(
             "specificity",

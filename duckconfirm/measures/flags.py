@@ -50,10 +50,29 @@ DIRECTION_CHANGED = Flag(
 LOOKALIKE_LABEL = Flag(
     "lookalike_label",
     "lookalike",
-    "another label differs from one of these only by case, outer spaces or Unicode form, "
+    "another label differs from one of these only by case, spaces or Unicode form, "
     "and was counted apart",
 )
-FLAGS = (*_DEGENERATE, *_PATTERNS, DIRECTION_CHANGED, LOOKALIKE_LABEL)
+NULLS_LEFT_OUT = Flag(
+    "nulls_left_out",
+    "has_nulls",
+    "rows where x or y is NULL or blank were left out; if a blank means no, write "
+    "coalesce(column, 0) or column IS NOT NULL",
+)
+SPARSE_STRATA = Flag(
+    "sparse_strata",
+    "x1 * x0 > 0 AND coalesce(usable_strata, 0) = 0",
+    "no stratum has cases both with and without x, so there is no adjusted ratio; adjust for "
+    "fewer or coarser columns",
+)
+FLAGS = (
+    *_DEGENERATE,
+    *_PATTERNS,
+    DIRECTION_CHANGED,
+    SPARSE_STRATA,
+    LOOKALIKE_LABEL,
+    NULLS_LEFT_OUT,
+)
 
 
 def _joined(flags: Iterable[Flag], *before: str) -> str:

@@ -19,7 +19,7 @@ RISK = Family(
             "[0, inf]",
             HAJEK,
             neutral=1,
-            aliases=("risk_ratio",),
+            aliases=("risk_ratio", "prr"),
             note="P(y|x) / P(y|not x): the risk ratio, Good's necessity, "
             "and the PRR of drug safety.",
         ),
@@ -30,6 +30,7 @@ RISK = Family(
             "[0, inf]",
             HAJEK,
             neutral=1,
+            aliases=("ror",),
             note="The same in both directions, and the one to use in a case-control study.",
         ),
         Measure(

@@ -5,7 +5,8 @@ Each cell is seen as a 2x2 table: this value of x against the rest, and likewise
 
 from functools import partial
 
-from duckconfirm.measures.record import HAJEK, Family, Measure, Scope, Term
+from duckconfirm.measures.chi_squared import chi_squared_tail
+from duckconfirm.measures.record import HAJEK, STANDARD, Family, Measure, Scope, Term
 from duckconfirm.measures.table import deviance
 
 _sum = partial(Term, summed=True)
@@ -46,6 +47,17 @@ _TERMS = (
         "has_empty_cells * greatest(0, 1 - impurity - occupied_repeats)",
         meaning=_THE_REST,
     ),
+    _sum("y_entropy", "n11 / n * ln(n / y1)", meaning="-sum(P(y) ln P(y)) over the values of y"),
+    Term("table_freedom", "(round(x_levels) - 1) * (round(y_levels) - 1)"),
+    # Bergsma's correction takes away what independent columns would show, and shrinks the table.
+    Term("fewer_levels", "least(round(x_levels), round(y_levels)) - 1"),
+    Term("more_levels", "greatest(round(x_levels), round(y_levels)) - 1"),
+    Term(
+        "corrected_levels",
+        "least(fewer_levels * (1 - fewer_levels / (n - 1)), "
+        "more_levels * (1 - more_levels / (n - 1)))",
+    ),
+    *chi_squared_tail("table_tail", "table_chi2", "table_freedom"),
     _sum("mean_rr", "n11 / n * rr"),
     _sum("mean_risk_diff", "n11 / n * risk_diff"),
     _sum("mean_f", "n11 / n * kemeny_f"),
@@ -139,6 +151,32 @@ VARIABLES = Family(
             "mean_f2",
             "[0, 1]",
             HAJEK,
+        ),
+        _measure(
+            "cramers_v",
+            "How strongly do the two columns depend on each other, beyond what chance would show?",
+            "CASE WHEN corrected_levels > 0 THEN sqrt(least(1, "
+            "greatest(0, table_phi2 - table_freedom / (n - 1)) / corrected_levels)) ELSE 0 END",
+            "[0, 1]",
+            "Bergsma (2013)",
+            note="Corrected for bias, so a column of ids scores 0.",
+        ),
+        _measure(
+            "theils_u",
+            "What share of the entropy of column y does column x remove?",
+            "CASE WHEN y_entropy > 0 THEN least(1, mutual_info / y_entropy) ELSE 0 END",
+            "[0, 1]",
+            "Theil (1970)",
+            note="Like gk_tau, it is 1 for a column of ids. Rank by cramers_v.",
+        ),
+        _measure(
+            "table_p_value",
+            "Could the dependence of the two columns be chance?",
+            "CASE WHEN table_freedom > 0 THEN table_tail ELSE 1 END",
+            "[0, 1]",
+            STANDARD,
+            note="Pearson's chi-squared test, which is rough where many counts are small.",
+            column="p_value",
         ),
     ),
     _TERMS,

@@ -4,7 +4,13 @@ from dataclasses import replace
 
 from duckconfirm.measures import clustered, screening
 from duckconfirm.measures.catalogue import BUILT_IN
-from duckconfirm.measures.flags import DIRECTION_CHANGED, LOOKALIKE_LABEL, flags_with
+from duckconfirm.measures.flags import (
+    DIRECTION_CHANGED,
+    LOOKALIKE_LABEL,
+    NULLS_LEFT_OUT,
+    SPARSE_STRATA,
+    flags_with,
+)
 from duckconfirm.measures.mining import ic_lower_of
 from duckconfirm.measures.pooled import NO_STRATUM
 from duckconfirm.measures.record import Measure, Scope
@@ -34,9 +40,15 @@ POOLED_VARIANTS = tuple(
 FOLLOW_THE_ADJUSTMENT = frozenset(m.column for m in (*POOLED_VARIANTS, *screening.ADJUSTED))
 
 
-def variants(*, is_adjusted: bool, by_activity: bool, is_clustered: bool) -> list[Measure]:
+def variants(
+    *, is_adjusted: bool, by_activity: bool, is_clustered: bool, has_nulls: bool, is_list: bool
+) -> list[Measure]:
     """For CONFIRM. Each takes the place of the measure that its `column` names."""
-    found = [flags_with([*[DIRECTION_CHANGED] * is_adjusted, LOOKALIKE_LABEL])]
+    # Two chosen columns are known to lose their NULLs, so that is said only if it leaves nothing.
+    spoils = "x1 * x0 * y1 * y0 = 0"
+    nulls = NULLS_LEFT_OUT if is_list else replace(NULLS_LEFT_OUT, when=f"has_nulls AND {spoils}")
+    of_strata = [DIRECTION_CHANGED, SPARSE_STRATA] * is_adjusted
+    found = [flags_with([*of_strata, LOOKALIKE_LABEL, *[nulls] * has_nulls])]
     if is_adjusted:
         found += POOLED_VARIANTS
         found += screening.AT_EQUAL_ACTIVITY if by_activity else screening.ADJUSTED

@@ -67,6 +67,7 @@ class Plan:
     versus: Verbatim | None = None  # a constant: the value of x that is the baseline
     # Which pairs are wanted.
     asked_min_count: int | None = None
+    min_support: float | None = None  # the least n11, as a share of its table
     max_pairs: int = MAX_PAIRS
     # What scoring asks of counting.
     pooling: Pooling | None = None
@@ -145,6 +146,12 @@ class Plan:
             and not any(v.is_condition or v.may_be_indicator or v.tested_by for v in self.variables)
             and (self.is_symmetric or not self.x.vars & self.y.vars)
         )
+
+    @property
+    def pair_columns(self) -> tuple[str, ...]:
+        """What describes a pair, besides the group's keys."""
+        described = ("x_var", "x_value", "y_var", "y_value", "y_is_indicator", "lookalike")
+        return described + ("has_nulls",) * isinstance(self.population, Rows)
 
     @property
     def has_checks(self) -> bool:

@@ -15,7 +15,7 @@ class Counts:
     """What every strategy returns. The columns depend on the plan alone, never on who counted.
 
     | Question   | A row for each                   | `columns`, after the keys                |
-    | PAIRS      | pair of events                   | PAIR_COLUMNS and the plan's statistics   |
+    | PAIRS      | pair of events                   | the plan's pair_columns and statistics   |
     | CANDIDATES | value of a candidate and stratum | the strata, x_var, event and x_value     |
     | COLUMNS    | pair of columns                  | x_var, y_var and the plan's statistics   |
     """

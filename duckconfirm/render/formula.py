@@ -200,6 +200,7 @@ PRIMITIVES: dict[str, Callable[..., str]] = {
     "sum_over": lambda w, items, body: w.fold(items, body, "{} + {}", "0e0"),
     "product_over": _Writer.product_over,
     "max_over": lambda w, items, body: w.fold(items, body, "greatest({}, {})", f"-{INFINITY}"),
+    "one_to": lambda w, count: w.dialect.sequence.format(1, w.sql(count)),
     "size_of": lambda w, items: w.dialect.length.format(w.sql(items)),
     "positions": lambda w, items: w.dialect.sequence.format(
         1, w.dialect.length.format(w.sql(items))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from duckconfirm.counting.sql import nulls
 from duckconfirm.errors import Error
 from duckconfirm.measures import ranking
 from duckconfirm.measures.catalogue import DEFAULT_COLUMNS
@@ -35,6 +36,8 @@ class Confirm(Result):
             is_adjusted=plan.is_adjusted,
             by_activity=plan.activity is not None,
             is_clustered=plan.population.is_clustered,
+            has_nulls="has_nulls" in plan.pair_columns,
+            is_list=plan.x.is_list or plan.y.is_list,
         )
 
     def _refuse_independence(self, measures: Sequence[Measure]) -> None:
@@ -141,10 +144,15 @@ class Confirm(Result):
         return self._side_labels(self.plan.x) | self._side_labels(self.plan.y) | cells
 
     def _side_labels(self, side: Side) -> dict[str, str]:
-        var, value = f"{side.name}_var", f"{side.name}_value"
+        own_var, value = f"{side.name}_var", f"{side.name}_value"
+        var = nulls.column_var(self.plan, side.name, own_var)
         column = self._variable_labels(var, side.variables)
         if side.all_conditions:
             value = column
         elif conditions := [v for v in side.variables if v.is_condition]:
             value = self._variable_labels(var, conditions, otherwise=value)
+        if var != own_var and any(variable.is_condition for variable in side.variables):
+            value = (
+                f"CASE WHEN {own_var} >= {nulls.NULL_VAR} THEN {nulls.NULL_LABEL} ELSE {value} END"
+            )
         return ({f"{side.name}_column": column} if side.is_list else {}) | {side.name: value}

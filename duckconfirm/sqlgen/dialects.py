@@ -1,6 +1,6 @@
 """Where the engines' SQL differs. Everything else that we write is common to both."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from textwrap import wrap
 
@@ -9,6 +9,10 @@ from sqlglot import exp
 from duckconfirm.errors import MARK
 
 _LONGEST_STRING = 80  # so that a message does not make a line too long to read
+_HALF_WIDTH = "abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?"
+_FULL_WIDTH = "".join(chr(ord(character) + 0xFEE0) for character in _HALF_WIDTH)
+_SPARK_EPOCH = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
+_SPARK_MICROSECONDS = f"timestampdiff(MICROSECOND, {_SPARK_EPOCH}, CAST({{}} AS TIMESTAMP_NTZ))"
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,26 @@ class Dialect:
     not_materialized: str
     seconds: str
     is_finite_time: str
+    zoned_time: str  # the name of its type
+    in_utc: str  # a zoned time as a plain one
+    microseconds: str  # since 1970
+    from_microseconds: str
+    zoned_from_microseconds: str
+    parse_time: str  # an example
     bytewise: str  # text without its collation
-    lookalike_key: str  # equal for labels that differ by case, outer spaces or Unicode form
+    matches: str  # a regular expression
+    lookalike_key: str  # equal for labels that differ by case, spaces or Unicode form
+    type_of: str  # empty where a view keeps its columns' types anyway
+    row_id: str  # given all the columns
+
+    def side_by_side(self, lists: Sequence[str]) -> str:
+        """Select items for the lists' elements, padded with NULLs to one row at least."""
+        if self.name == "spark":
+            filled = ", ".join(f"coalesce({name}, array())" for name in lists)
+            return f"inline_outer(arrays_zip({filled})) AS ({', '.join(lists)})"
+        padded = f"CASE WHEN len({lists[0]}) > 0 THEN {lists[0]} ELSE [NULL] END"
+        items = zip([padded, *lists[1:]], lists, strict=True)
+        return ", ".join(f"unnest({value}) AS {name}" for value, name in items)
 
     def text(self, value: str) -> str:
         """A string literal."""
@@ -93,8 +115,21 @@ DUCKDB = Dialect(
     not_materialized="NOT MATERIALIZED ",
     seconds="epoch({})",
     is_finite_time="isfinite({})",
-    bytewise="decode(encode({}))",
-    lookalike_key="lower(nfc_normalize(trim({}, ' ' || chr(9) || chr(10) || chr(13) || chr(160))))",
+    zoned_time="TIMESTAMP WITH TIME ZONE",
+    in_utc="coalesce(make_timestamp(epoch_us({})), 'infinity')",
+    microseconds="epoch_us({})",
+    from_microseconds="make_timestamp({})",
+    zoned_from_microseconds="make_timestamptz({})",
+    parse_time="strptime({}, '%m/%d/%Y %H:%M')",
+    bytewise='(decode(encode({})) COLLATE "binary")',
+    matches="regexp_matches({}, {})",
+    # DuckDB has no NFKC, so the full-width forms are mapped by hand.
+    lookalike_key=(
+        "trim(regexp_replace(translate(lower(nfc_normalize({})), "
+        f"'{_FULL_WIDTH}', '{_HALF_WIDTH}'), '[\\s\\pZ]+', ' ', 'g'))"
+    ),
+    type_of="typeof({})",
+    row_id="row_number() OVER ()",
 )
 
 SPARK = Dialect(
@@ -117,8 +152,18 @@ SPARK = Dialect(
     small_table="/*+ BROADCAST({}) */ ",
     materialized="",
     not_materialized="",
-    seconds="CAST(CAST({} AS TIMESTAMP) AS DOUBLE)",
+    seconds=f"{_SPARK_MICROSECONDS} / 1e6",
     is_finite_time="{} IS NOT NULL",
+    zoned_time="TIMESTAMP",
+    in_utc=f"timestampadd(MICROSECOND, unix_micros({{}}), {_SPARK_EPOCH})",
+    microseconds=_SPARK_MICROSECONDS,
+    from_microseconds=f"timestampadd(MICROSECOND, {{}}, {_SPARK_EPOCH})",
+    zoned_from_microseconds="timestamp_micros({})",
+    parse_time="to_timestamp({}, 'M/d/yyyy H:mm')",
     bytewise="collate({}, 'UTF8_BINARY')",
-    lookalike_key="collate(btrim({}, ' \\t\\n\\r\\u00A0'), 'UNICODE_CI')",
+    matches="regexp_like({}, {})",
+    lookalike_key="collate(trim(regexp_replace({}, '[\\\\s\\\\pZ]+', ' ')), 'UNICODE_CI')",
+    type_of="",
+    # The same at each reading, since Spark may compute a step twice. Equal rows are alike anyway.
+    row_id="concat(to_json(struct({0})), row_number() OVER (PARTITION BY {0} ORDER BY 1))",
 )

@@ -1,6 +1,6 @@
 """What can be told about an expression from its tokens."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import cast
@@ -9,13 +9,28 @@ import sqlglot
 from sqlglot import exp
 
 from duckconfirm.syntax.statement import Statement
-from duckconfirm.syntax.tokens import Kind, Node, Span, folded, key_at, nodes_within, split
+from duckconfirm.syntax.tokens import (
+    Kind,
+    Node,
+    Span,
+    folded,
+    key_at,
+    nodes_within,
+    spans_within,
+    split,
+)
 
 # After any other word comes a table, a type, an alias or a definition.
 _BEFORE_EXPRESSION = frozenset(
     {"SELECT", "DISTINCT", "ALL", "WHERE", "HAVING", "QUALIFY", "BY", "LIMIT", "OFFSET"}
     | {"AND", "OR", "NOT", "IN", "BETWEEN", "LIKE", "ILIKE", "GLOB", "TO", "ZONE"}
     | {"CASE", "WHEN", "THEN", "ELSE", "ON", "USING", "RETURNING", "DEFAULT", "FOR", "IF"}
+)
+# Words that can stand where a column or a function can.
+KEYWORDS = frozenset(
+    {"TRUE", "FALSE", "NULL", "NOT", "AND", "OR", "IN", "BETWEEN", "LIKE", "ILIKE", "ALL", "ON"}
+    | {"CASE", "WHEN", "OVER", "PARTITION", "ORDER", "DISTINCT", "FROM", "INTERVAL", "AS"}
+    | {"CURRENT_DATE", "CURRENT_TIME", "CURRENT_TIMESTAMP", "CURRENT_USER", "CURRENT_SCHEMA"}
 )
 AGGREGATES = ("COUNT", "COUNT_IF", "SUM", "AVG", "MIN", "MAX", "BOOL_OR", "BOOL_AND", "ANY_VALUE")
 
@@ -40,10 +55,10 @@ class Item:
 
 
 def _tree(span: Span, statement: Statement) -> exp.Expr | None:
-    return _parsed(statement.typed(span), statement)
+    return parsed(statement.typed(span), statement)
 
 
-def _parsed(sql: str, statement: Statement) -> exp.Expr | None:
+def parsed(sql: str, statement: Statement) -> exp.Expr | None:
     # Given a malformed call, sqlglot's builders of function nodes can raise anything.
     with suppress(Exception):
         tree: exp.Expr = sqlglot.parse_one(f"SELECT {sql}", read=statement.dialect.name)
@@ -150,25 +165,14 @@ def _spelling(node: Node) -> str:
     return f'"{node.name}' if node.name else node.text
 
 
-def tested_value(condition: Span, statement: Statement) -> tuple[Span, Span] | None:
-    """The expression and the constant, if the condition only tests the one for the other."""
-    condition = unwrapped(condition)
-    sides = _sides_of_equality(condition)
-    if not sides or not isinstance(_tree(condition, statement), (exp.EQ, exp.NullSafeEQ, exp.In)):
-        return None
-    left, right = sides
-    if is_constant(right, statement):
-        return left, right
-    return (right, left) if is_constant(left, statement) else None
-
-
-def _sides_of_equality(span: Span) -> tuple[Span, Span] | None:
+def sides_of_equality(span: Span) -> list[Span]:
+    """What stands before and after its first `=`, IN or LIKE."""
     keys = [node.key for node in span]
-    for operator in (["=", "="], ["="], ["IS", "NOT", "DISTINCT", "FROM"], ["IN"]):
+    for operator in (["=", "="], ["="], ["IS", "NOT", "DISTINCT", "FROM"], ["IN"], ["LIKE"]):
         for start in range(1, len(keys) - len(operator)):
             if keys[start : start + len(operator)] == operator:
-                return span[:start], unwrapped(span[start + len(operator) :])
-    return None
+                return [span[:start], span[start + len(operator) :]]
+    return []
 
 
 def is_constant(span: Span, statement: Statement) -> bool:
@@ -176,20 +180,21 @@ def is_constant(span: Span, statement: Statement) -> bool:
     return tree is not None and not tree.find(exp.Column, exp.Query, exp.Tuple, exp.Array)
 
 
-def has_aggregate(span: Span, statement: Statement) -> bool:
-    """Whether it calls a well-known aggregate, outside any window or subquery."""
-    tree = _tree(span, statement) if has_word(span, *AGGREGATES) else None
-    if tree is None:
-        return False
-    nodes = tree.walk(prune=lambda node: isinstance(node, (exp.Window, exp.Query)))
-    return any(isinstance(node, exp.AggFunc) for node in nodes)
+def plain_calls(span: Span) -> Iterator[Span]:
+    """The function calls that have no OVER, outside subqueries, each with any FILTER."""
+    for inner in spans_within(span, subqueries=False):
+        for position, node in enumerate(inner):
+            is_call = node.name and node.key not in KEYWORDS and key_at(inner, position + 1) == "("
+            end = position + (4 if key_at(inner, position + 2) == "FILTER" else 2)
+            if is_call and key_at(inner, end) != "OVER":
+                yield inner[position:end]
 
 
 def is_subexpression(before: Span, part: Span, after: Span, statement: Statement) -> bool:
     """Whether brackets around the part would change nothing: `a + b` is not one of `a + b * c`."""
     head, middle, tail = (statement.typed(span) if span else "" for span in (before, part, after))
     bare, bracketed = (
-        _parsed(f"[{head} {sql} {tail}]", statement) for sql in (middle, f"({middle})")
+        parsed(f"[{head} {sql} {tail}]", statement) for sql in (middle, f"({middle})")
     )
     if bare is None or bracketed is None:
         return False

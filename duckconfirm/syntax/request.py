@@ -13,7 +13,7 @@ _COMMON = ("per", "weight", "bins", "measures")
 _OPTIONS = {
     "confirm": (
         *_COMMON,
-        *("min_count", "level", "alpha", "versus"),
+        *("min_count", "min_support", "level", "alpha", "versus"),
         *("adjust", "adjust_activity", "time", "within", "ties"),
     ),
     "confounders": (*_COMMON, "min_count", "level", "alpha", "adjust"),
@@ -31,7 +31,6 @@ _NEEDS = (
     ("time", "within", "both arms must be followed for the same stated time"),
     ("within", "time", "it is measured on a time column"),
     ("ties", "time", "ties are equal times"),
-    ("adjust_activity", "per", "activity is the number of a unit's events"),
 )
 _DEPENDENT_MOMENTS = "its interval would take a unit's moments as independent"
 _CONFLICTS = (

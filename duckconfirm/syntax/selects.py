@@ -35,6 +35,7 @@ _JOIN_KINDS = frozenset(
     {"INNER", "LEFT", "RIGHT", "FULL", "OUTER", "CROSS", "NATURAL"}
     | {"SEMI", "ANTI", "ASOF", "POSITIONAL"}
 )
+_AFTER_A_TABLE = _JOIN_KINDS | {",", "JOIN", "ON", "USING", "TABLESAMPLE", "PIVOT", "UNPIVOT"}
 _ENDINGS = {("ON", "CONFLICT"), ("WITH", "DATA"), ("WITH", "NO")}
 # After the last SELECT of a set operation, these belong to the whole operation.
 ORDERING = ("ORDER BY", "LIMIT", "OFFSET", "FETCH")
@@ -85,26 +86,38 @@ def table_names(tables: Span) -> set[str | None]:
         starts_table = position == 0 or before in (",", "JOIN")
         if starts_table and node.key == "(" and not node.is_subquery:
             names |= table_names(node.items)
-        elif starts_table and node.kind is Kind.LITERAL:  # 'data/sales.csv' is `sales`
-            names.add(folded(PurePath(node.text.strip("'")).name.split(".")[0]))
+        elif starts_table and node.kind is Kind.LITERAL:
+            names.add(folded(file_alias(node.text.strip("'"))))
         elif node.name and after != ".":
             names.add(node.name)
     return names
 
 
-def table_references(span: Span) -> Iterator[Span]:
-    """Each file, table or table function that follows FROM, JOIN or a comma in a FROM clause."""
+def file_alias(path: str) -> str:
+    """What a query calls a file that has no alias.
+
+    >>> file_alias("data/sales.csv.gz")
+    'sales'
+    """
+    return PurePath(path).name.split(".")[0]
+
+
+def table_references(span: Span) -> Iterator[tuple[Span, bool]]:
+    """Each file, table or table function in a FROM clause, and whether it has an alias."""
     for inner in spans_within(span):
         for select in selects_in(inner):
             yield from _references(select.clauses.get("FROM", []))
 
 
-def _references(tables: Span) -> Iterator[Span]:
+def _references(tables: Span) -> Iterator[tuple[Span, bool]]:
     for at, node in enumerate(tables):
-        if at and key_at(tables, at - 1) not in (",", "JOIN"):
+        has_prefix = key_at(tables, at - 1) == ":" and key_at(tables, at - 2) != ":"
+        if at and key_at(tables, at - 1) not in (",", "JOIN") and not has_prefix:
             continue
         if node.kind is not Kind.BRACKETS:
-            yield tables[at : at + 1 + (key_at(tables, at + 1) == "(")]
+            end = at + 1 + (key_at(tables, at + 1) == "(")
+            is_named = end < len(tables) and tables[end].key not in _AFTER_A_TABLE
+            yield tables[at:end], has_prefix or is_named
         elif not node.is_subquery:
             yield from _references(node.items)
 

@@ -119,6 +119,10 @@ class Statement:
             start = part[-1].end
         return "".join([*pieces, self._between(start, span[-1].end)])
 
+    def is_replaced(self, span: Span) -> bool:
+        last = self._first_edit(span[0].start + 1)
+        return bool(last) and self._edits[last - 1][1] > span[0].start
+
     def append(self, span: Span, sql: str) -> None:
         self.replace(span, self.text(span) + sql)
 

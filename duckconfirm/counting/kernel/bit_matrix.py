@@ -15,8 +15,7 @@ from duckconfirm.counting.kernel.runtime.workers import Workers
 from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.strategy import FallBack
 
-# Each pair of columns makes up to four tallies, of which each costs about as much as a pair.
-_TALLIES_FOR_A_PAIR = 4
+_TALLIES_FOR_A_PAIR = 9
 
 
 class _Run(NamedTuple):
@@ -29,7 +28,7 @@ class _Run(NamedTuple):
 def count(
     plan: Plan, context_names: Sequence[str], batches: Iterable[pa.RecordBatch], workers: Workers
 ) -> pa.Table | None:
-    """Each pair of columns' 2x2 table in each context, or None if there are no rows.
+    """Each pair of columns' table in each context, or None if there are no rows.
 
     A context is a combination of the columns `context_names`, such as group keys and strata.
     The batches have those columns, with each context's rows together, and a byte of 0, 1 or NULL
@@ -38,10 +37,8 @@ def count(
     The result has a row for each cell that is not zero:
 
     - the context columns
-    - `x_var`, `x_bit`, `y_var`, `y_bit`: the two variables' numbers and values
+    - `x_var`, `x_bit`, `y_var`, `y_bit`: the two variables' numbers and values, with 2 for NULL
     - `k`: the number of rows
-
-    A pair with no complete row in a context has one row with `k` of 0, so that it still appears.
     """
     names, context_columns = [variable.name for variable in plan.variables], list(context_names)
     xs, ys = (np.array([names.index(v.name) for v in side.variables]) for side in (plan.x, plan.y))
@@ -76,8 +73,6 @@ def _run_bounds(batch: pa.RecordBatch, context_names: list[str]) -> Iterator[tup
 def _as_table(plan: Plan, context_names: list[str], runs: list[_Run]) -> pa.Table:
     tallies = np.stack([run.tables for run in runs])
     is_listed = tallies > 0
-    is_empty = ~is_listed.any(axis=(1, 2))
-    is_listed[:, 0, 0] |= is_empty  # the cell where both are false stands for an empty table
     run_number, x_bit, y_bit, x, y = np.nonzero(is_listed)
     x_var, y_var = (
         np.array([v.var for v in side.variables], np.int32) for side in (plan.x, plan.y)

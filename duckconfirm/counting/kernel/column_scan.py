@@ -39,7 +39,7 @@ def count(
     The result has a row for each combination that occurs:
 
     - the context columns
-    - `x_var`: the variable's number
+    - `var`: the variable's number
     - `text`: the value, unless it is binned or floating-point
     - `low`, `high`: the least and greatest number in the bin, or a floating-point value twice
     - `k`: the number of rows, or the sum of their weights
@@ -53,7 +53,7 @@ def count(
     table = pa.concat_tables(workers.each(scan.table, variables, progress=(50, 95)))
     contexts = pa.Table.from_batches(scan.contexts).take(table["context"])
     columns = {name: contexts[name] for name in context_names}
-    columns |= {name: table[name] for name in ("x_var", "text", "low", "high", "k")}
+    columns |= {name: table[name] for name in ("var", "text", "low", "high", "k")}
     return table_of(columns).combine_chunks()
 
 
@@ -69,7 +69,6 @@ class _HeldBatch:
     contexts: _Held
     weights: _Held
     numbers: dict[str, _Held]
-    is_valid: dict[str, _Held]
 
 
 class _Scan:
@@ -108,7 +107,7 @@ class _Scan:
 
     def add(self, batch: _Batch) -> None:
         """Count the columns without bins, and hold the others."""
-        rows, held_numbers, held_valid = batch.rows, {}, {}
+        rows, held_numbers = batch.rows, {}
         for variable in self._variables:
             values = batch.columns[variable.name]
             if variable.bins:
@@ -116,12 +115,11 @@ class _Scan:
                 if len(is_valid):
                     numbers[~is_valid] = np.nan
                 held_numbers[variable.name] = self._hold(numbers)
-                held_valid[variable.name] = self._hold(is_valid)
             else:
                 self._tables[variable.name].add(values, rows)
         if self._has_bins:
             contexts, weights = self._hold(rows.codes), self._hold(rows.weights)
-            self._held.append(_HeldBatch(contexts, weights, held_numbers, held_valid))
+            self._held.append(_HeldBatch(contexts, weights, held_numbers))
 
     def table(self, variable: Variable) -> pa.Table:
         """One variable's rows of the result, with the code `context` for the context columns."""
@@ -139,7 +137,7 @@ class _Scan:
             {name: pa.nulls(len(table), type_) for name, type_ in blanks.items()}
             | described
             | {"context": table["context"], "k": table["k"]}
-            | {"x_var": np.full(len(table), variable.var, np.int32)}
+            | {"var": np.full(len(table), variable.var, np.int32)}
         )
 
     def _hold(self, array: Array) -> _Held:
@@ -157,7 +155,7 @@ class _Scan:
             variable.bins,
         )
         for held in self._held:
-            codes = bins.codes(read_only(held.numbers[name]()), held.is_valid[name]())
+            codes = bins.codes(read_only(held.numbers[name]()))
             rows = RowContexts(held.contexts(), self._context_count, held.weights())
             self._tables[name].add(to_arrow(codes), rows)
         return bins

@@ -4,6 +4,7 @@ Few events take the dense product, and many events or any strata take the sparse
 of time, the pairs are those in which y follows x.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from duckconfirm.counting.cells import CELLS, cells_from_margins
+from duckconfirm.counting.cells import CELLS, cells_from_margins, least_n11
 from duckconfirm.counting.kernel.count import dense_product, followup, sparse_product
 from duckconfirm.counting.kernel.count.pairs import Pairs, Piece
 from duckconfirm.counting.kernel.count.sparse_product import Mask
@@ -113,8 +114,15 @@ def _check_limit(plan: Plan, pairs: float, cause: str = "") -> None:
         raise Error(too_many_pairs(f"{pairs:,.0f}", cause, plan.max_pairs))
 
 
+def _min_count(plan: Plan, units_by_group: Array) -> int:
+    """No pair that is wanted is rarer than this. With `versus`, a table has only some units."""
+    share = plan.min_support if plan.min_support and plan.versus is None else 0
+    return max(1, plan.min_count, math.ceil(least_n11(share, units_by_group.min(), 0, 0, 0)))
+
+
 def _dense(plan: Plan, rows: PartitionedRows, workers: Workers) -> _Product:
-    dense, min_count = dense_product.multiply(rows, workers), max(1, plan.min_count)
+    dense = dense_product.multiply(rows, workers)
+    min_count = _min_count(plan, dense.units_by_group)
     rows.release()
     cells_of = _from_margins(dense.units_by_group[rows.vocabulary.group_of_event], dense.support)
     return _Product(
@@ -126,9 +134,10 @@ def _dense(plan: Plan, rows: PartitionedRows, workers: Workers) -> _Product:
 
 
 def _sparse(plan: Plan, rows: PartitionedRows, workers: Workers) -> _Product:
-    vocabulary, min_count, scratch = rows.vocabulary, max(1, plan.min_count), Scratch()
+    vocabulary, scratch = rows.vocabulary, Scratch()
     matrix = incidence.allocate(rows, workers.memory)
     units_by_group = incidence.fill(matrix, rows, workers)
+    min_count = _min_count(plan, units_by_group)
     if min_count == 1 and plan.is_symmetric and matrix.largest_unit**2 > plan.max_pairs:
         raise FallBack  # SQL can name the unit in its refusal
     # Apriori pruning: a pair is no more frequent than either of its events.
@@ -187,11 +196,18 @@ def _with_cells(plan: Plan, pairs: Pairs, cells_of: _CellsOf) -> Iterator[Piece]
         yield {"x_id": mirror.x, "y_id": mirror.y} | cells
 
 
+def _supported(piece: Piece, min_support: float) -> Piece:
+    is_kept = piece["n11"] >= least_n11(min_support, *(piece[cell] for cell in CELLS))
+    return {name: column[is_kept] for name, column in piece.items()}
+
+
 def _collect(plan: Plan, product: _Product, best: TopKFilter | None, workers: Workers) -> pa.Table:
     """Run the tasks and gather their pairs. Those that do not fit are only counted."""
 
     def work(xs: range) -> list[pa.Table]:
         pieces = product.pieces(xs)
+        if plan.min_support:
+            pieces = (_supported(piece, plan.min_support) for piece in pieces)
         return list(map(table_of, map(best.apply, pieces) if best else pieces))
 
     tables, pairs = [], 0

@@ -1,5 +1,6 @@
 """What an engine lets the kernel use. Importing this loads neither NumPy nor Numba."""
 
+import sys
 from dataclasses import dataclass
 
 # DuckDB's threads wait for each other if a batch is less than a row group, of 122,880 rows.
@@ -15,6 +16,7 @@ class Resources:
     threads: int
     memory: int  # bytes
     spill_directory: str | None
+    disk: int = sys.maxsize  # the bytes that may be spilled
 
     def batch_rows(self, columns: int, text_bytes: int = 0) -> int:
         """Several batches are in hand at once, so a small memory limit calls for small ones."""

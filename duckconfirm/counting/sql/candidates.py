@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from duckconfirm.counting.cells import CELLS
 from duckconfirm.counting.sql.population import records, same_unit, units
-from duckconfirm.counting.sql.variables import unpivoted
+from duckconfirm.counting.sql.variables import is_tested, unpivoted
 from duckconfirm.planner.columns import Side
 from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.strategy import Counts
@@ -81,9 +81,10 @@ def _event_tables(plan: Plan, rows: Step, cases: Step, events: Side) -> list[Sql
         held=unpivoted(rows, events, plan.unit_names, plan.dialect),
         # An event that x or y only tests for is no third event.
         is_third=all_of(
-            f"NOT (x_var = {v.var} AND TRY_CAST(x_value AS {v.column.sql_type}) = {constant})"
+            f"CASE WHEN x_var = {v.var} THEN NOT {is_tested(v, events, test, 'x_value')} "
+            "ELSE true END"
             for v in events.variables
-            for _, constant in v.tested_by
+            for _, test in v.tested_by
         ),
         cases=cases,
         same_unit=same_unit(plan, "h", "c"),

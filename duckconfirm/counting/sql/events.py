@@ -2,10 +2,12 @@
 
 from typing import NamedTuple
 
-from duckconfirm.counting.sql.variables import value_of
+from duckconfirm.counting.sql import nulls
+from duckconfirm.counting.sql.variables import is_tested, value_of
 from duckconfirm.planner.columns import Kind, Side, Variable
 from duckconfirm.planner.plan import Plan
-from duckconfirm.sqlgen.clauses import all_of, commas, literal, one_of, same
+from duckconfirm.sqlgen.clauses import commas, literal, one_of, same
+from duckconfirm.sqlgen.dialects import Dialect
 from duckconfirm.sqlgen.template import Part, Sql, Step, sql, step
 
 _AS_NUMBER = "TRY_CAST(value AS DOUBLE)"
@@ -26,8 +28,9 @@ class Events(NamedTuple):
                 """
                 SELECT DISTINCT {keys}, {side}_var AS var, {side}_value AS value
                 FROM {rows}
-                WHERE {side}_value IS NOT NULL
+                WHERE {side}_value IS NOT NULL AND {is_event}
                 """,
+                is_event=nulls.is_event(plan, side),
                 keys=plan.key_names,
                 side=side,
                 rows=rows,
@@ -62,7 +65,7 @@ def shares_events(plan: Plan) -> bool:
 
 
 def has_tests(plan: Plan) -> bool:
-    """Whether some condition only tests for one event, and so must not be paired with it."""
+    """Whether some condition only tests for some events, and so must not be paired with them."""
     return any(variable.tested_by for variable in plan.variables)
 
 
@@ -103,7 +106,7 @@ def _events(plan: Plan, side: Side, values: Step, grouped: Step, have_ids: bool)
         identity=identity,
         is_indicator=is_indicator,
         lookalike="alike IS NOT NULL" if lookalikes else "false",
-        tested_by=f"{_tested_by(side)} AS tested_by" if has_tests(plan) else "",
+        tested_by=f"{_tested_by(side, dialect)} AS tested_by" if has_tests(plan) else "",
         offered=offered,
         lookalikes=lookalikes or "",
         keeps=keeps,
@@ -202,17 +205,12 @@ def _lookalike_join(plan: Plan, side: Side, values: Step) -> Sql | None:
     )
 
 
-def _tested_by(side: Side) -> str:
-    """The condition that only tests for this event, or -1."""
-    branches = [
-        f"WHEN {all_of(f'var = {v.var}', _equals(side, v, constant))} THEN {condition}"
+def _tested_by(side: Side, dialect: Dialect) -> str:
+    """A list of the conditions that only test for this event, padded with -1."""
+    entries = [
+        f"CASE WHEN var <> {v.var} THEN -1 "
+        f"WHEN {is_tested(v, side, test, 'value')} THEN {condition} ELSE -1 END"
         for v in side.variables
-        for condition, constant in v.tested_by
+        for condition, test in v.tested_by
     ]
-    return f"CASE {' '.join(branches)} ELSE -1 END" if branches else "-1"
-
-
-def _equals(side: Side, variable: Variable, constant: str) -> str:
-    if side.is_list or variable.is_condition:
-        return f"TRY_CAST(value AS {variable.column.sql_type}) = {constant}"
-    return f"value = {constant}"
+    return dialect.make_array(entries or ["-1"])

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from duckconfirm.counting.cells import CELL_TOTALS, CELLS, CELLS_FROM_MARGINS
 from duckconfirm.counting.sql.events import Events
-from duckconfirm.counting.sql.pairs import PAIR_COLUMNS, family, listed_pairs, pair_counts
+from duckconfirm.counting.sql.pairs import family, listed_pairs, pair_counts
 from duckconfirm.counting.strata import Arm, arms
 from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.strategy import Counts
@@ -23,6 +23,7 @@ class Margins(NamedTuple):
     x: Step  # by x_id
     y: Step  # by y_id
     joint: Step  # by x_id and y_id
+    gaps: Step | None = None  # where rows are counted, the pairs of variables that NULLs cost some
 
     @staticmethod
     def mirrored(plan: Plan, totals: Step, x: Step, triangle: Step) -> "Margins":
@@ -48,8 +49,8 @@ class Margins(NamedTuple):
 
 def counts_from_margins(plan: Plan, events: Events, margins: Margins) -> Counts:
     if not plan.stratum_names:
-        pairs = listed_pairs(plan, events, margins.joint)
-        tables = _cells(plan, pairs, margins, [*plan.key_names, *PAIR_COLUMNS])
+        pairs = listed_pairs(plan, events, margins.joint, margins.gaps)
+        tables = _cells(plan, pairs, margins, [*plan.key_names, *plan.pair_columns])
         return pair_counts(plan, tables, family(plan, events))
     together = step(
         "together",
@@ -60,7 +61,7 @@ def counts_from_margins(plan: Plan, events: Events, margins: Margins) -> Counts:
         """,
         joint=margins.joint,
     )
-    pairs = listed_pairs(plan, events, together)
+    pairs = listed_pairs(plan, events, together, margins.gaps)
     cells = Step("stratum_cells", _cells(plan, pairs, margins, ["x_id", "y_id"]))
     assert plan.pooling
     sums = plan.pooling.step(
@@ -78,7 +79,7 @@ def counts_from_sums(plan: Plan, events: Events, pairs: Step, sums: Step) -> Cou
         JOIN {sums} s ON s.x_id = p.x_id AND s.y_id = p.y_id
         WHERE {is_common}
         """,
-        description=of("p", [*plan.key_names, *PAIR_COLUMNS]),
+        description=of("p", [*plan.key_names, *plan.pair_columns]),
         columns=of("s", [*CELLS, *plan.statistics]),
         pairs=pairs,
         sums=sums,

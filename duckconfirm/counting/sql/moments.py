@@ -27,7 +27,7 @@ def finite_time(plan: Plan, window: Moments) -> str:
     finite = plan.dialect.is_finite_time.format(name)
     if window.time.kind is Kind.FRACTION:
         finite = f"abs({name}) < CAST('Infinity' AS DOUBLE)"
-    return f"CASE WHEN {finite} THEN {name} END"
+    return f"CASE WHEN {finite} THEN {window.time.elapsed(plan.dialect)} END"
 
 
 def timelines(plan: Plan, window: Moments) -> Timelines:

@@ -1,27 +1,37 @@
 """Which pairs of events appear in the result, and how many could have."""
 
-from duckconfirm.counting.cells import CELLS
+from duckconfirm.counting.cells import CELLS, least_n11
 from duckconfirm.counting.limits import ALL_AGAINST_ALL, too_many_pairs
+from duckconfirm.counting.sql import nulls
 from duckconfirm.counting.sql.events import Events, has_tests, shares_events
 from duckconfirm.planner.columns import Side
 from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.strategy import Counts
 from duckconfirm.sqlgen.clauses import all_of, commas, join_on, of, same, union_all
+from duckconfirm.sqlgen.symbols import Symbol
 from duckconfirm.sqlgen.template import Sql, Step, sql, step
 
-# With the group's keys, these describe a pair.
-PAIR_COLUMNS = ("x_var", "x_value", "y_var", "y_value", "y_is_indicator", "lookalike")
+_UNTESTED = "NOT array_contains(xe.tested_by, ye.var) AND NOT array_contains(ye.tested_by, xe.var)"
 
 
 def pair_counts(plan: Plan, tables: Sql, family: Step, *, is_top_k: bool = False) -> Counts:
-    columns = (*plan.key_names, *PAIR_COLUMNS, *plan.statistics)
-    return Counts(Step("pair_counts", tables), columns, CELLS, family, is_top_k)
+    found = Step("pair_counts", tables)
+    if plan.min_support:
+        found = step(
+            "supported_pair_counts",
+            "SELECT * FROM {found} WHERE n11 >= {least}",
+            found=found,
+            least=str(least_n11(plan.min_support, *map(Symbol, CELLS))),
+        )
+    columns = (*plan.key_names, *plan.pair_columns, *plan.statistics)
+    return Counts(found, columns, CELLS, family, is_top_k)
 
 
-def listed_pairs(plan: Plan, events: Events, together: Step) -> Step:
+def listed_pairs(plan: Plan, events: Events, together: Step, gaps: Step | None = None) -> Step:
     """The pairs that may appear, from the count k of those seen together.
 
     Where `versus` leaves units out, n11 is only an upper bound, so `min_n11` says what it needs.
+    `gaps` has the keys, x_var and y_var of the pairs of columns that lose rows to NULLs.
     """
     allowed, cases = _allowed(plan), _when_unseen_pairs_show(plan)
     least = max(1, plan.min_count)
@@ -61,7 +71,21 @@ def listed_pairs(plan: Plan, events: Events, together: Step) -> Step:
         )
         for shown in cases
     )
-    return Step("pairs", union_all([seen, *unseen]))
+    if gaps is None:
+        return Step("pairs", union_all([seen, *unseen]))
+    return step(
+        "pairs",
+        """
+        SELECT p.*, g.x_var IS NOT NULL AS has_nulls
+        FROM (
+          {listed}
+        ) p
+        LEFT JOIN {gaps} g ON g.x_var = p.x_var AND g.y_var = p.y_var AND {same_group}
+        """,
+        listed=union_all([seen, *unseen]),
+        gaps=gaps,
+        same_group=same("p", "g", plan.key_names),
+    )
 
 
 def described_pairs(plan: Plan, events: Events, tables: Step) -> Sql:
@@ -101,7 +125,7 @@ def family(plan: Plan, events: Events) -> Step:
     if plan.x.vars & plan.y.vars and not may_repeat:
         itself = "CASE WHEN xe.tested_by = ye.tested_by THEN 1 ELSE 0 END" if has_tests(plan) else 1
         within = 0 if plan.is_tabular else f"xe.k * (ye.k - {itself})"
-        size = f"CASE WHEN xe.var = ye.var THEN {within} ELSE {size} END"
+        size = f"CASE WHEN {_same_column(plan)} THEN {within} ELSE {size} END"
     return step(
         "family",
         """
@@ -173,16 +197,20 @@ def _allowed(plan: Plan) -> str:
 
 
 def _untested(plan: Plan) -> str:
-    return "xe.tested_by <> ye.var AND ye.tested_by <> xe.var" if has_tests(plan) else ""
+    return _UNTESTED if has_tests(plan) else ""
 
 
 def _other_event(plan: Plan) -> str:
     if plan.is_tabular:
-        return "xe.var <> ye.var"
+        return f"NOT ({_same_column(plan)})"
     if shares_events(plan):
         return "xe.id <> ye.id"
     x, y = (_comparable(plan, side) for side in (plan.x, plan.y))
     return f"(xe.var <> ye.var OR {x} <> {y})"
+
+
+def _same_column(plan: Plan) -> str:
+    return f"{nulls.column_var(plan, 'x', 'xe.var')} = {nulls.column_var(plan, 'y', 'ye.var')}"
 
 
 def _comparable(plan: Plan, side: Side) -> str:

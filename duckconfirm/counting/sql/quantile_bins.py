@@ -3,12 +3,20 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from duckconfirm.counting.quantiles import MAX_BINS, bin_count, bin_position
-from duckconfirm.planner.columns import Bins, Kind, Variable
-from duckconfirm.sqlgen.clauses import case, commas, one_of
+from duckconfirm.counting.quantiles import MAX_BINS, bin_count, bin_position, is_cut
+from duckconfirm.counting.sql.variables import canonical
+from duckconfirm.planner.columns import Bins, Column, Kind, Variable
+from duckconfirm.sqlgen.clauses import one_of
 from duckconfirm.sqlgen.dialects import Dialect
-from duckconfirm.sqlgen.symbols import Symbol
+from duckconfirm.sqlgen.symbols import Symbol, double
 from duckconfirm.sqlgen.template import Step, step
+
+
+def as_number(column: Column, dialect: Dialect) -> str:
+    """A quantity as the DOUBLE by which it is cut: a time is its microseconds since 1970."""
+    is_time = column.kind is Kind.TIME
+    value = dialect.microseconds.format(column.elapsed(dialect)) if is_time else column.name
+    return f"CAST({value} AS DOUBLE)"
 
 
 def in_ranges(
@@ -23,7 +31,7 @@ def in_ranges(
     binned = dict(enumerate(variable for variable in variables if variable.bins))
     if not binned:
         return table
-    ranges = _ranges(table, binned, dialect, "weight" if is_weighted else "1")
+    numbers = _numbers(table, binned, dialect, "weight" if is_weighted else "1")
     return step(
         f"{table.name}_in_ranges",
         """
@@ -34,17 +42,17 @@ def in_ranges(
         others=[*others, *["weight"] * is_weighted],
         variables=[f"{_label(v, dialect)} AS {v.name}" if v.bins else v.name for v in variables],
         table=table,
-        cuts=_cuts(table, ranges, binned, dialect),
+        cuts=_cuts(table, _ranges(table, numbers, binned), binned, dialect),
     )
 
 
-def _ranges(table: Step, variables: Mapping[int, Variable], dialect: Dialect, weight: str) -> Step:
-    """The least and greatest number of each range of each variable."""
+def _numbers(table: Step, variables: Mapping[int, Variable], dialect: Dialect, weight: str) -> Step:
+    """Each variable's distinct numbers, and the weight of those who hold each."""
     entries = dialect.make_array(
-        dialect.make_struct({"var": str(var), "number": f"CAST({v.name} AS DOUBLE)"})
+        dialect.make_struct({"var": str(var), "number": as_number(v.column, dialect)})
         for var, v in variables.items()
     )
-    numbers = step(
+    return step(
         f"{table.name}_numbers",
         """
         SELECT entry.var, entry.number, sum(weight) AS weight
@@ -52,37 +60,64 @@ def _ranges(table: Step, variables: Mapping[int, Variable], dialect: Dialect, we
           SELECT {each} AS entry, {weight} AS weight
           FROM {table}
         )
-        WHERE NOT isnan(entry.number) AND entry.number IS NOT NULL
+        WHERE entry.number IS NOT NULL
         GROUP BY entry.var, entry.number
         """,
         each=dialect.explode.format(entries),
         weight=weight,
         table=table,
     )
-    total = Symbol("total")
-    counts = {var: str(bin_count(v.bins or Bins(None), total)) for var, v in variables.items()}
-    usual = max(set(counts.values()), key=lambda count: (len(count), count))
-    count = case("var", {var: count for var, count in counts.items() if count != usual}, usual)
-    so_far = "sum(weight) OVER (PARTITION BY var ORDER BY number ASC ROWS UNBOUNDED PRECEDING)"
+
+
+def _by_var(values: Mapping[int, str]) -> str:
+    """Each variable's own SQL, written once for all that share it."""
+    sharing = defaultdict(list)
+    for var, value in values.items():
+        sharing[value].append(var)
+    *others, last = sharing
+    branches = " ".join(f"WHEN {one_of('var', sharing[value])} THEN {value}" for value in others)
+    return f"CASE {branches} ELSE {last} END" if others else last
+
+
+def _bin(bins: Bins) -> str:
+    if bins.cuts:
+        rising = (f"WHEN number < {double(cut)} THEN {at}" for at, cut in enumerate(bins.cuts))
+        return f"CASE {' '.join(rising)} ELSE {len(bins.cuts)} END"
+    weight_so_far, weight, total = map(Symbol, ("weight_so_far", "weight", "total"))
+    return f"floor({bin_position(bin_count(bins, total), weight_so_far, weight, total)})"
+
+
+def _ranges(table: Step, numbers: Step, variables: Mapping[int, Variable]) -> Step:
+    """The least and greatest number of each range. A variable whose rule fails has none."""
+    bins = {var: v.bins for var, v in variables.items() if v.bins}
+    holds = _by_var({var: is_cut(b.rule) if b.rule else "true" for var, b in bins.items()})
     return step(
         f"{table.name}_ranges",
         """
         SELECT var, min(number) AS low, max(number) AS high
         FROM (
-          SELECT var, number, floor({position}) AS bin
+          SELECT *,
+            sum(weight) OVER (PARTITION BY var ORDER BY number ASC ROWS UNBOUNDED PRECEDING)
+              AS weight_so_far
           FROM {numbers}
-          JOIN (SELECT var, sum(weight) AS total FROM {numbers} GROUP BY var) USING (var)
+          JOIN (
+            SELECT var, sum(weight) AS total
+            FROM {numbers}
+            GROUP BY var
+            HAVING {holds}
+          ) USING (var)
         )
-        GROUP BY var, bin
+        GROUP BY var, {bin}
         """,
-        position=str(bin_position(Symbol(count), Symbol(so_far), Symbol("weight"), total)),
         numbers=numbers,
+        holds="" if holds == "true" else holds,
+        bin=_by_var({var: _bin(own) for var, own in bins.items()}),
     )
 
 
 def _cuts(table: Step, ranges: Step, variables: Mapping[int, Variable], dialect: Dialect) -> Step:
     """One row, with the upper ends and the labels of each variable's ranges, in order."""
-    each = dialect.make_struct({"high": "high", "label": range_label("var", variables)})
+    each = dialect.make_struct({"high": "high", "label": range_label(variables, dialect)})
     return step(
         f"{table.name}_cuts",
         """
@@ -109,32 +144,37 @@ def _cuts(table: Step, ranges: Step, variables: Mapping[int, Variable], dialect:
     )
 
 
-def range_label(var: str, variables: Mapping[int, Variable]) -> str:
+def range_label(variables: Mapping[int, Variable], dialect: Dialect) -> str:
     """From `low` and `high`, printed in the type of the variable that `var` numbers."""
-    of_type = defaultdict(list)
-    for number, variable in variables.items():
-        if variable.column.is_number:
-            of_type[variable.column.sql_type].append(number)
 
-    def text(end: str) -> str:
-        own_types = (
-            f"CASE WHEN {one_of(var, numbers)} THEN CAST(TRY_CAST({end} AS {type_}) AS STRING) END"
-            for type_, numbers in of_type.items()
-        )
-        return f"coalesce({commas(own_types, f'CAST({end} AS STRING)')})"
+    def printed(end: str, column: Column) -> str:
+        number = f"{end} + 0"  # adding turns -0.0 into 0.0
+        if column.kind is Kind.TIME:
+            is_zoned = column.type.upper() == dialect.zoned_time
+            restore = dialect.zoned_from_microseconds if is_zoned else dialect.from_microseconds
+            time = restore.format(f"CAST({end} AS BIGINT)")
+            return f"CAST(CAST({time} AS {column.sql_type}) AS STRING)"
+        as_double = f"CAST({number} AS STRING)"
+        if not column.is_number or column.type.upper() == "DOUBLE":
+            return as_double
+        return f"coalesce(CAST(TRY_CAST({number} AS {column.sql_type}) AS STRING), {as_double})"
 
-    low, high = text("low + 0"), text("high + 0")  # adding turns -0.0 into 0.0
+    low, high = (
+        _by_var({var: printed(end, v.column) for var, v in variables.items()})
+        for end in ("low", "high")
+    )
     return f"CASE WHEN low = high THEN {low} ELSE {low} || ' to ' || {high} END"
 
 
 def _label(variable: Variable, dialect: Dialect) -> str:
     """Finds the value's range by binary search."""
-    name = variable.name
-    most = variable.bins.count if variable.bins and variable.bins.count else MAX_BINS
-    strides = dialect.make_array(str(1 << power) for power in reversed(range(most.bit_length())))
+    name, number = variable.name, as_number(variable.column, dialect)
+    bins = variable.bins or Bins()
+    powers = range((bins.count or MAX_BINS).bit_length())
+    strides = dialect.make_array(str(1 << power) for power in reversed(powers))
     high = dialect.element.format(f"{name}_highs", "below + stride")
-    advance = f"CASE WHEN {high} < CAST({name} AS DOUBLE) THEN below + stride ELSE below END"
+    advance = f"CASE WHEN {high} < {number} THEN below + stride ELSE below END"
     position = dialect.fold.format(strides, "below", "stride", advance, "0")
     label = dialect.element.format(f"{name}_labels", f"{position} + 1")
-    nan = f"WHEN isnan({name}) THEN 'nan' " if variable.column.kind is Kind.FRACTION else ""
-    return f"CASE {nan}WHEN {name} IS NOT NULL THEN {label} END"
+    uncut = f"WHEN {name}_highs IS NULL THEN CAST({canonical(variable.column)} AS STRING) "
+    return f"CASE {uncut * bool(bins.rule)}WHEN {number} IS NOT NULL THEN {label} END"

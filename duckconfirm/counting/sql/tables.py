@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from duckconfirm.counting.sql import candidates
+from duckconfirm.counting.sql import candidates, nulls
 from duckconfirm.counting.sql.contingency import Contingency
 from duckconfirm.counting.sql.dependence import column_counts
 from duckconfirm.counting.sql.events import Events
@@ -28,6 +28,7 @@ def counts_from_tallies(plan: Plan, tallies: Step) -> Counts:
         return candidates.count(plan, lambda _: tallies)
     if plan.question is Question.COLUMNS:
         return column_counts(plan, tallies)
+    tallies = nulls.with_null_events(plan, tallies)
     events = Events.in_rows(plan, tallies, tallies, grouped=tallies)
     return counts_from_margins(plan, events, _margins(plan, events, tallies))
 
@@ -67,13 +68,14 @@ def _margins(plan: Plan, events: Events, tallies: Step) -> Margins:
         summed("x_margins", "x_id", "y_var"),
         summed("y_margins", "y_id", "x_var"),
         summed("joint", "x_id", "y_id"),
+        nulls.gaps(plan, tallies),
     )
 
 
 def is_one_table(plan: Plan) -> bool:
     are_events = plan.x.is_one_event and plan.y.is_one_event
     is_plain = plan.question is Question.PAIRS and plan.is_tabular and not plan.stratum_names
-    return are_events and is_plain and plan.x.vars != plan.y.vars
+    return are_events and is_plain
 
 
 def count_one_table(plan: Plan) -> Counts:
@@ -82,7 +84,7 @@ def count_one_table(plan: Plan) -> Counts:
     tables = step(
         "tables",
         """
-        SELECT {keys}, {cells}
+        SELECT {keys}, {cells}, {has_nulls}
         FROM {members}
         GROUP BY {keys}
         """,
@@ -91,6 +93,7 @@ def count_one_table(plan: Plan) -> Counts:
             f"{tally(condition, 'weight' if plan.weight else None)} AS {cell}"
             for cell, condition in cell_conditions([x.name, y.name]).items()
         ],
+        has_nulls="" if plan.unit else f"count(*) > count({x.name} = {y.name}) AS has_nulls",
         members=members(plan),
     )
     described = sql(

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from duckconfirm.planner.columns import Column, Kind, Side, Variable
+from duckconfirm.planner.columns import TESTED_VALUE, Column, Kind, Side, Variable
 from duckconfirm.sqlgen.dialects import Dialect
 from duckconfirm.sqlgen.template import Part, Sql, sql
 
@@ -13,7 +13,7 @@ def canonical(column: Column) -> str:
     if column.is_canonical:
         return name
     if column.kind is Kind.FRACTION:
-        return f"CASE WHEN {name} = 0 OR isnan({name}) THEN abs({name}) ELSE {name} END"
+        return f"CASE WHEN {name} = 0 THEN abs({name}) ELSE {name} END"
     return f"first({name}) OVER (PARTITION BY {name})"
 
 
@@ -25,8 +25,14 @@ def value_of(variable: Variable, side: Side, dialect: Dialect, value: str | None
     if not side.is_list:
         return value
     text = f"CAST({value} AS STRING)"
-    collated = variable.column.kind is Kind.TEXT and not variable.column.is_canonical
-    return dialect.bytewise.format(text) if collated else text
+    return dialect.bytewise.format(text) if side.is_collated else text
+
+
+def is_tested(variable: Variable, side: Side, predicate: str, value: str) -> str:
+    """Whether the side's `value` makes true a condition that only tests this variable."""
+    if side.is_list or variable.is_condition:
+        value = f"TRY_CAST({value} AS {variable.column.sql_type})"
+    return f"coalesce({predicate.replace(TESTED_VALUE, value)}, false)"
 
 
 def unpivoted(rows: Part, side: Side, carried: Sequence[str], dialect: Dialect) -> Sql:

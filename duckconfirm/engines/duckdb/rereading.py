@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
@@ -26,6 +27,10 @@ def _operators(plan: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     for operator in plan:
         yield operator
         yield from _operators(operator["children"])
+
+
+def mentions_pipe(sql: str) -> bool:
+    return any(map(is_pipe, re.findall(r"['\"]([^'\"]+)['\"]", sql)))
 
 
 def is_pipe(path: str) -> bool:

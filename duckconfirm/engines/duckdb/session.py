@@ -11,10 +11,11 @@ import duckdb
 
 from duckconfirm.binder.engine import Described, Rereading, needs_python
 from duckconfirm.counting.kernel.resources import BYTES_FOR_A_PAIR, Resources
+from duckconfirm.engines.duckdb.files import is_csv
 from duckconfirm.engines.duckdb.held_tables import HeldTables
 from duckconfirm.engines.duckdb.macro_registry import Functions
 from duckconfirm.engines.duckdb.replacement_scans import Caller
-from duckconfirm.engines.duckdb.rereading import is_pipe, rereading_of
+from duckconfirm.engines.duckdb.rereading import is_pipe, mentions_pipe, rereading_of
 from duckconfirm.engines.duckdb.warmup import TO_LOAD, WARMUP
 from duckconfirm.errors import Error
 from duckconfirm.measures.catalogue import Catalogue
@@ -34,6 +35,7 @@ _KINDS = {
     ),
     Kind.FRACTION: "float double decimal",
     Kind.TEXT: "varchar enum",
+    Kind.LIST: "list array",
     Kind.TIME: "date timestamp timestamp_s timestamp_ms timestamp_ns timestamp_with_time_zone",
 }
 _KIND_OF_TYPE = {name: kind for kind, names in _KINDS.items() for name in names.split()}
@@ -54,18 +56,25 @@ class Session:
     tables: HeldTables
     report: Callable[[float], None]
     dialect: Dialect = DUCKDB
+    is_local: bool = True
     kept: list[duckdb.DuckDBPyRelation] = field(default_factory=list)  # read by the expansion
     may_refuse: bool = False
     chosen: list[tuple[Plan, Strategy[Any]]] = field(default_factory=list)
 
     @cached_property
     def resources(self) -> Resources:
-        ((threads, memory, directory),) = self.rows(
+        ((threads, memory, directory, disk, is_encrypted),) = self.rows(
             "SELECT current_setting('threads'), "
             "try(parse_formatted_bytes(current_setting('memory_limit'))), "
-            "current_setting('temp_directory')"
+            "current_setting('temp_directory'), "
+            "try(parse_formatted_bytes(current_setting('max_temp_directory_size'))), "
+            "current_setting('temp_file_encryption')"
         )
-        return Resources(threads, memory or sys.maxsize, directory or None)
+        # The kernel cannot encrypt, so it then leaves whatever must spill to DuckDB.
+        spill_directory = None if is_encrypted else directory or None
+        return Resources(
+            threads, memory or sys.maxsize, spill_directory, sys.maxsize if disk is None else disk
+        )
 
     @property
     def startup(self) -> float:
@@ -110,18 +119,48 @@ class Session:
         self.relation(f"CREATE TEMP TABLE {name} AS {query}")
         return f"SELECT * FROM temp.main.{name}"
 
-    def hold_if_small(self, query: str, most: int) -> tuple[str, int] | None:
-        first_rows = self.relation(f"{query} LIMIT {most + 1}").materialize()
-        count = len(first_rows)
-        return (self.keep(first_rows), count) if count <= most else None
+    def hold_first(self, query: str, most: int) -> tuple[str, int]:
+        first_rows = self.relation(f"{query} LIMIT {most}").materialize()
+        return self.keep(first_rows), len(first_rows)
 
     def rereading(self, query: str, called: Collection[str]) -> Rereading:
-        found = rereading_of(self.rows(f"EXPLAIN (FORMAT JSON) {query}")[-1][1])
-        is_volatile = not VOLATILE_FUNCTIONS.isdisjoint(called)
+        plan = self.rows(f"EXPLAIN (FORMAT JSON) {query}")[-1][1]
+        if '"READ_' in plan and any(map(mentions_pipe, self._views_named_in(query))):
+            return Rereading.NOTHING
+        found, is_volatile = rereading_of(plan), not VOLATILE_FUNCTIONS.isdisjoint(called)
         return Rereading.OTHER_ROWS if is_volatile and found is Rereading.SAME else found
 
-    def is_pipe(self, path: str) -> bool:
-        return is_pipe(path)
+    def _views_named_in(self, query: str) -> list[str]:
+        """The SQL of each view whose name is in the query, or in another such view."""
+        waiting = self.rows("SELECT lower(view_name), sql FROM duckdb_views() WHERE NOT internal")
+        texts = [query]
+        for text in texts:
+            texts += [sql for name, sql in waiting if name in text.lower() and sql not in texts]
+        return texts[1:]
+
+    def is_pipe(self, name: str) -> bool:
+        if (name.lower(), True) not in self.functions.users:
+            return is_pipe(name)
+        bodies = self.rows(
+            "SELECT macro_definition FROM duckdb_functions() "
+            "WHERE function_type = 'table_macro' "
+            f"AND lower(function_name) = {DUCKDB.text(name.lower())}"
+        )
+        return any(mentions_pipe(body) for (body,) in bodies)
+
+    def whole_file_types(self, path: str) -> str | None:
+        if not is_csv(path):
+            return None
+        quoted = DUCKDB.text(path)
+        whole = f"read_csv({quoted}, sample_size = -1)"
+        if not self.runs_now:
+            return whole
+        sampled, right = (self.describe(f"FROM {table}") for table in (quoted, whole))
+        if [column.name for column in sampled] != [column.name for column in right]:
+            return whole
+        types = (f"{DUCKDB.text(c.name)}: {DUCKDB.text(c.type)}" for c in right if c not in sampled)
+        changed = ", ".join(types)
+        return f"read_csv({quoted}, types = {{{changed}}})" if changed else None
 
     def describe(self, query: str, *, with_collations: bool = False) -> list[Described]:
         relation = self.relation(f"{query} LIMIT 0")
@@ -197,6 +236,6 @@ def _described(name: str, type_: duckdb.sqltypes.DuckDBPyType) -> Described:
     kind = _KIND_OF_TYPE.get(id_, Kind.OTHER)
     # 0.0 equals -0.0, and a month equals 30 days.
     is_canonical = id_ not in ("float", "double") and (
-        kind is not Kind.OTHER or id_ in ("uuid", "time", "blob")
+        kind not in (Kind.OTHER, Kind.LIST) or id_ in ("uuid", "time", "blob")
     )
     return Described(name, str(type_), kind, is_canonical)

@@ -20,6 +20,7 @@ _KINDS = {
     Kind.INTEGER: "tinyint|smallint|int|bigint",
     Kind.FRACTION: "float|double|decimal.*",
     Kind.TEXT: "string.*|(var)?char.*",
+    Kind.LIST: "array.*",
     Kind.TIME: "date|timestamp.*",
 }
 
@@ -38,6 +39,7 @@ class SparkEngine:
     has_macros: bool = False
     has_python: bool = False
     strategies: Sequence[Strategy[Any]] = SQL_STRATEGIES
+    is_local: bool = False
     startup: float = 0
     max_pairs: int = MAX_PAIRS
     dialect: Dialect = SPARK
@@ -57,14 +59,17 @@ class SparkEngine:
     def rereading(self, query: str, called: Collection[str]) -> Rereading:
         return Rereading.SAME  # every batch source of Spark's can be read again
 
-    def is_pipe(self, path: str) -> bool:
+    def is_pipe(self, name: str) -> bool:
         return False
 
     def hold(self, query: str) -> str:
         return query
 
-    def hold_if_small(self, query: str, most: int) -> tuple[str, int] | None:
-        return None  # no rows pass through the driver
+    def hold_first(self, query: str, most: int) -> tuple[str, int]:
+        raise NotImplementedError("No rows pass through the driver.")
+
+    def whole_file_types(self, path: str) -> str | None:
+        return None
 
     def note_strategy(self, plan: Plan, strategy: Strategy[Any], size: Size) -> None:
         """Spark's own plan shows a compiled strategy, as a Python step."""

@@ -111,7 +111,9 @@ def _plan_over_ids(plan: Plan) -> Plan:
         return Side(name, (Variable(ids, "xy".index(of_side)),), is_list=False)
 
     y = side("y", "x" if plan.is_symmetric else "y")
-    return replace(plan, x=side("x", "x"), y=y, asked_min_count=1, pooling=None, top_k=None)
+    return replace(
+        plan, x=side("x", "x"), y=y, asked_min_count=1, min_support=None, pooling=None, top_k=None
+    )
 
 
 def _count_partition(plan: Plan, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

@@ -39,9 +39,9 @@ class BitColumns(NamedTuple):
         return BitColumns(bits.view(np.uint64), valid)
 
     def tables(self, start: int, end: int, xs: Array, ys: Array) -> Array:
-        """The 2x2 tables of the columns `xs` against `ys`, over the rows from `start` up to `end`.
+        """The 3x3 tables of the columns `xs` against `ys`, over the rows from `start` up to `end`.
 
-        The axes are x's value, y's value, x and y. A row counts for a pair if neither is NULL.
+        The axes are x's value, y's value, x and y. The values are false, true and NULL.
         """
         run = self.bits[:, start // 64 : (end + 63) // 64].copy()
         run[:, 0] &= np.uint64((1 << 64) - (1 << start % 64))
@@ -53,7 +53,14 @@ class BitColumns(NamedTuple):
         n11, n = shared[np.ix_(xs, ys)], shared[np.ix_(x_valid, y_valid)]
         x1, y1 = shared[np.ix_(xs, y_valid)], shared[np.ix_(x_valid, ys)]
         n11, n10, n01, n00 = cells_from_margins(n11, x1, y1, n)
-        return np.array([[n00, n01], [n10, n11]])
+        # How many of all the rows each bitset has, against the bitset of ones.
+        sizes = shared[len(self.valid)]
+        x_true, y_true = sizes[xs, None] - x1, sizes[ys] - y1  # where the other is NULL
+        x_known, y_known = sizes[x_valid, None] - n, sizes[y_valid] - n
+        neither = end - start - n - x_known - y_known
+        return np.array(
+            [[n00, n01, x_known - x_true], [n10, n11, x_true], [y_known - y_true, y_true, neither]]
+        )
 
 
 @compiled

@@ -24,35 +24,31 @@ class QuantileBins:
     def of(numbers: Array, weights: Array, bins: Bins) -> "QuantileBins":
         """Find the bins, sorting `numbers` in place.
 
-        NaN is left out, so NULL must come as NaN. `weights` is empty if each row counts once.
+        NULL comes as NaN, and is left out. `weights` is empty if each row counts once.
         """
         if len(weights):
             weights = weights[np.argsort(numbers)]
         numbers.sort()
         known = int(np.searchsorted(numbers, np.nan))
+        if bins.cuts:
+            ends = np.unique([0, *np.searchsorted(numbers[:known], bins.cuts), known])
+            return QuantileBins(numbers[ends[:-1]], numbers[ends[1:] - 1])
         total = int(weights[:known].sum()) if len(weights) else known
         count = bin_count(bins, total)
         lows, highs = np.empty((2, count + 1))
         found = _cut(numbers[:known], weights, count, total, lows, highs)
         return QuantileBins(lows[:found], highs[:found])
 
-    def codes(self, numbers: Array, is_valid: Array) -> Array:
-        """Each number's bin. After the last bin come a code for NaN and a code for NULL.
-
-        `is_valid` is empty if no row is NULL.
-        """
+    def codes(self, numbers: Array) -> Array:
+        """Each number's bin. After the last bin comes a code for NULL."""
         highs = np.full(1 << len(self.highs).bit_length(), np.inf)
         highs[: len(self.highs)] = self.highs
-        codes = _search(numbers, highs, len(self.highs))
-        if len(is_valid):
-            codes[~is_valid] = len(self.highs) + 1
-        return codes
+        return _search(numbers, highs, len(self.highs))
 
     def bounds_of(self, codes: pa.Array) -> dict[str, pa.Array]:
         """The columns `low` and `high` for some codes."""
-        rest = [to_arrow(np.array([np.nan])), pa.nulls(1, pa.float64())]
         return {
-            name: pa.concat_arrays([to_arrow(ends), *rest]).take(codes)
+            name: pa.concat_arrays([to_arrow(ends), pa.nulls(1, pa.float64())]).take(codes)
             for name, ends in (("low", self.lows), ("high", self.highs))
         }
 

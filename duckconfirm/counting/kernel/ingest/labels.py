@@ -15,8 +15,11 @@ import pyarrow as pa
 from duckconfirm.counting.kernel.ingest.dictionary import NO_CONTEXT, Dictionary
 from duckconfirm.counting.kernel.runtime.arrow import to_arrow
 from duckconfirm.counting.kernel.runtime.jit import Array, compiled, with_room
+from duckconfirm.counting.kernel.runtime.memory import Memory
 from duckconfirm.planner.plan import Plan
 
+# What a label costs by the time that the engine has it: in hash tables, and in copies of its value.
+_BYTES_FOR_A_LABEL, _COPIES = 250, 4
 NO_TIME = np.iinfo(np.int64).min
 STRATUM_COLUMNS = ("stratum", "is_reference")  # of the input, where the plan calls for them
 # The columns of a variable's `stats`, which has a row for each code of its dictionary.
@@ -49,8 +52,8 @@ class LabelSequence:
 class LocalDictionary:
     """One thread's mapping from values to labels, for all the variables of a plan."""
 
-    def __init__(self, plan: Plan, sequence: LabelSequence) -> None:
-        self._plan, self._sequence = plan, sequence
+    def __init__(self, plan: Plan, sequence: LabelSequence, memory: Memory) -> None:
+        self._plan, self._sequence, self._memory = plan, sequence, memory
         self._dictionaries: dict[str, Dictionary] = defaultdict(Dictionary)
         self._values: dict[str, list[pa.RecordBatch]] = defaultdict(list)
         self._stats = {v.name: np.empty((0, 3), np.int64) for v in plan.variables}
@@ -65,6 +68,7 @@ class LocalDictionary:
             codes, first_rows = self._dictionaries[name].encode(rows[name], context)
             if len(first_rows):
                 values = rows.select([*splits, name]).take(to_arrow(first_rows))
+                self._memory.reserve(_BYTES_FOR_A_LABEL * len(values) + _COPIES * values.nbytes)
                 self._values[name].append(values.rename_columns([*splits, "value"]))
                 new_codes = codes[first_rows]
                 stats = self._stats[name] = with_room(self._stats[name], new_codes[-1] + 1)

@@ -62,7 +62,7 @@ def partition(
 ) -> tuple[list[PartitionedBatch], list[LocalLabels]]:
     """Read the whole stream. Returns its encoded rows, and what their labels stand for."""
     sequence, has_clock = LabelSequence(), isinstance(plan.population, Moments)
-    dictionaries = PerThread(lambda: LocalDictionary(plan, sequence))
+    dictionaries = PerThread(lambda: LocalDictionary(plan, sequence, workers.memory))
 
     def work(pieces: list[pa.RecordBatch]) -> PartitionedBatch:
         keys_vary = not pa.types.is_integer(pieces[0]["unit"].type)

@@ -10,19 +10,23 @@ from typing import IO
 
 import numpy as np
 
-from duckconfirm.counting.kernel.resources import BYTES_FOR_A_PAIR
+from duckconfirm.counting.kernel.resources import BYTES_FOR_A_PAIR, Resources
 from duckconfirm.counting.kernel.runtime.jit import Array
-from duckconfirm.errors import Error
+from duckconfirm.planner.strategy import FallBack
 
 # Given `start` and `end`, returns those rows of an array that may be in memory or on disk.
 RowReader = Callable[[int, int], Array]
 
 
 class Memory:
-    """Decides which arrays stay in memory, given a limit in bytes. Threads may share one."""
+    """Decides which arrays stay in memory. Threads may share one.
 
-    def __init__(self, limit: int, spill_directory: str | None) -> None:
-        self.limit, self._spill_directory = limit, spill_directory
+    It raises `FallBack` where it has no room on disk, or no leave to use it.
+    """
+
+    def __init__(self, resources: Resources) -> None:
+        self.limit, self._spill_directory = resources.memory, resources.spill_directory
+        self._disk_left, self._reserved = resources.disk, 0
         self._stack = ExitStack()
         self._lock = Lock()
         self._kept = 0
@@ -38,7 +42,7 @@ class Memory:
             self._kept += array.nbytes
             if self._kept <= self.limit // 3 or not array.nbytes:
                 return lambda start, end: array[start:end]
-            with self._disk():
+            with self._disk(array.nbytes):
                 spill = self._spill = self._spill or self._temporary_file()
                 offset = spill.seek(0, os.SEEK_END)
                 spill.write(array.data)
@@ -60,13 +64,21 @@ class Memory:
         """
         if total_bytes <= self.limit // 2:
             return np.empty(shape, np.int32)
-        with self._disk():
+        size = 4 * math.prod(shape)
+        with self._disk(size):
             file = self._temporary_file()
             # Writing it out now turns a full disk into an error, not a crash on first touch.
-            for _ in range(0, 4 * math.prod(shape), 1 << 24):
-                file.write(bytes(1 << 24))
+            for start in range(0, size + 1, 1 << 24):
+                file.write(bytes(min(1 << 24, size + 1 - start)))
             file.flush()
             return np.asarray(np.memmap(file, np.int32, "r+", shape=shape))
+
+    def reserve(self, size: int) -> None:
+        """Note bytes that cannot spill, such as distinct labels. They may take half the limit."""
+        with self._lock:
+            self._reserved += size
+            if self._reserved > self.limit // 2:
+                raise FallBack
 
     def holds_pairs(self, pairs: float) -> bool:
         """Whether a result of so many pairs fits."""
@@ -75,10 +87,7 @@ class Memory:
     def _temporary_file(self) -> IO[bytes]:
         directory = self._spill_directory
         if directory is None:
-            raise Error(
-                "The events do not fit in memory_limit, and DuckDB has no temp_directory to spill "
-                "to. Raise memory_limit, or set temp_directory."
-            )
+            raise FallBack
         if not os.path.isdir(directory):
             os.makedirs(directory)
             self._stack.callback(_remove_if_empty, directory)
@@ -87,15 +96,14 @@ class Memory:
         return file
 
     @contextmanager
-    def _disk(self) -> Iterator[None]:
+    def _disk(self, size: int) -> Iterator[None]:
+        self._disk_left -= size
+        if self._disk_left < 0:
+            raise FallBack
         try:
             yield
-        except OSError as error:
-            raise Error(
-                f"The events do not fit in memory_limit, and spilling them to "
-                f"{self._spill_directory} failed: {error.strerror}. "
-                "Raise memory_limit, or set temp_directory to a disk with room."
-            ) from None
+        except OSError:
+            raise FallBack from None
 
 
 def _discard(file: IO[bytes]) -> None:

@@ -26,7 +26,7 @@ class Workers:
 
     def __init__(self, resources: Resources, report: Callable[[float], None]) -> None:
         self.resources, self._report = resources, report
-        self.memory = Memory(resources.memory, resources.spill_directory)
+        self.memory = Memory(resources)
         self.stop_flag = np.zeros(1, np.bool_)  # polled by compiled loops that may run for seconds
         self._pool = ThreadPoolExecutor(resources.threads, "duckconfirm")
 

@@ -63,4 +63,4 @@ def _value(plan: Plan, side: Side) -> str:
         if v.column.kind is Kind.FRACTION
     }
     text = case(var, fractions, f"CASE {bit} WHEN 1 THEN '1' ELSE '0' END")
-    return f"{var}, CASE WHEN k > 0 THEN {text} END AS {side.name}_value"
+    return f"{var}, CASE WHEN {bit} < 2 THEN {text} END AS {side.name}_value"

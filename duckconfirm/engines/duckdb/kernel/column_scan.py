@@ -7,7 +7,7 @@ from duckconfirm.binder.source import Source
 from duckconfirm.counting.sql.candidates import cell_of
 from duckconfirm.counting.sql.contingency import Contingency
 from duckconfirm.counting.sql.population import members
-from duckconfirm.counting.sql.quantile_bins import range_label
+from duckconfirm.counting.sql.quantile_bins import as_number, range_label
 from duckconfirm.counting.sql.tables import counts_from_tallies
 from duckconfirm.counting.sql.variables import canonical, value_of
 from duckconfirm.engines.duckdb.kernel.labels import (
@@ -17,6 +17,7 @@ from duckconfirm.engines.duckdb.kernel.labels import (
     fits_int64,
     labelled,
     restored,
+    restored_value,
 )
 from duckconfirm.engines.duckdb.kernel.scan import scan, step_over
 from duckconfirm.engines.duckdb.session import Session
@@ -34,7 +35,7 @@ def supports(plan: Plan) -> bool:
         return False
     table = Contingency.of(plan)
     # One column's value comes back as text, and a time's text depends on the calendar.
-    keeps_type = table.x.is_list or table.x.only.column.kind is not Kind.TIME
+    keeps_type = as_counted(table.x.only, table.x).kind is not Kind.TIME
     is_against_one = len(table.y.variables) == 1 and bool(table.x.vars - table.y.vars)
     return is_against_one and keeps_type and can_label(plan, plan.strata)
 
@@ -63,9 +64,10 @@ def count(plan: Plan, source: Source[Session]) -> Counts:
     )
     counter = partial(column_scan.count, variables, [column.name for column in context])
     table = scan(source, rows, counter, _text_in_a_row(plan, source))
-    text = f"coalesce(text, {range_label('x_var', {v.var: v for v in variables})})"
-    x_value = restored(replace(as_counted(x.only, x), name="x_value"), text)
-    columns = [*map(restored, context), "x_var", x_value, f"{y.only.var} AS y_var", "k"]
+    numbers = {v.var: v for v in variables if v.bins or v.column.kind is Kind.FRACTION}
+    text = f"coalesce(text, {range_label(numbers, plan.dialect)})" if numbers else "text"
+    values = [restored_value(x, "x_value", text), restored_value(y, "y_value")]
+    columns = [*map(restored, context[:-1]), *values, f"var AS x_var, {y.only.var} AS y_var, k"]
     return counts_from_tallies(plan, step_over(table, "tallies", columns, source))
 
 
@@ -81,7 +83,9 @@ def _value(variable: Variable, side: Side, plan: Plan) -> str:
     column = variable.column
     if variable.is_condition:
         return f"CAST({column.name} AS TINYINT)"
-    if variable.bins or column.type in ("FLOAT", "DOUBLE"):
+    if variable.bins:
+        return as_number(column, plan.dialect)
+    if column.type in ("FLOAT", "DOUBLE"):
         return f"CAST({column.name if side.is_list else canonical(column)} AS DOUBLE)"
     if fits_int64(column):
         return column.name

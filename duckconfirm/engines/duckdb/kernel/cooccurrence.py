@@ -18,6 +18,7 @@ from duckconfirm.engines.duckdb.kernel.labels import (
     label,
     labelled,
     restored,
+    restored_value,
 )
 from duckconfirm.engines.duckdb.kernel.scan import scan, step_over
 from duckconfirm.engines.duckdb.session import Session
@@ -55,7 +56,7 @@ def count(plan: Plan, source: Source[Session]) -> Counts:
         step_over(
             table,
             f"{side.name}_values",
-            [keys, "var", restored(replace(as_counted(side.only, side), name="value")), "id"],
+            [keys, "var", restored_value(side, "value"), "id"],
             source,
         )
         for side, table in ((plan.x, counted.x_events), (plan.y, counted.y_events))

@@ -7,6 +7,7 @@ from duckconfirm.counting.sql.variables import canonical
 from duckconfirm.planner.columns import Column, Kind, Side, Variable
 from duckconfirm.planner.plan import Plan
 from duckconfirm.sqlgen.clauses import commas, of
+from duckconfirm.sqlgen.dialects import DUCKDB
 
 
 def fits_int64(column: Column) -> bool:
@@ -28,6 +29,13 @@ def labelled(column: Column, value: str | None = None) -> str:
 def restored(column: Column, value: str | None = None) -> str:
     """A select item for the label in its own type again."""
     return f"CAST({value or column.name} AS {column.sql_type}) AS {column.name}"
+
+
+def restored_value(side: Side, name: str, label: str | None = None) -> str:
+    """The same for a side's value. A list's labels stay apart under any default collation."""
+    if side.is_list and side.is_collated:
+        return f"{DUCKDB.bytewise.format(f'CAST({label or name} AS VARCHAR)')} AS {name}"
+    return restored(replace(as_counted(side.only, side), name=name), label)
 
 
 def can_label(plan: Plan, also: Iterable[Variable] = ()) -> bool:
