@@ -71,7 +71,17 @@ SELECT * FROM (
         SELECT DISTINCT var, CAST(value AS STRING) AS label
         FROM x_values
       )
-      GROUP BY var, lower(nfc_normalize(trim(label, ' ' || chr(9) || chr(10) || chr(13) || chr(160))))
+      GROUP BY var,
+        trim(
+          regexp_replace(
+            translate(
+              lower(nfc_normalize(label)),
+              'ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？',
+              'abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?'
+            ),
+            '[\s\pZ]+', ' ', 'g'
+          )
+        )
       HAVING count(*) > 1
     )
   ),
@@ -111,7 +121,17 @@ SELECT * FROM (
         SELECT DISTINCT var, CAST(value AS STRING) AS label
         FROM y_values
       )
-      GROUP BY var, lower(nfc_normalize(trim(label, ' ' || chr(9) || chr(10) || chr(13) || chr(160))))
+      GROUP BY var,
+        trim(
+          regexp_replace(
+            translate(
+              lower(nfc_normalize(label)),
+              'ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？',
+              'abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?'
+            ),
+            '[\s\pZ]+', ' ', 'g'
+          )
+        )
       HAVING count(*) > 1
     )
   ),
@@ -134,30 +154,36 @@ SELECT * FROM (
     FROM event_tallies
     GROUP BY x_id, y_id
   ),
+  gaps AS (
+    SELECT DISTINCT x_var, y_var
+    FROM tallies
+    WHERE x_value IS NULL OR y_value IS NULL
+  ),
   pairs AS (
-    SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value,
-      ye.is_indicator AS y_is_indicator,
-      xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
-    FROM joint t
-    JOIN x_events xe ON xe.id = t.x_id
-    JOIN y_events ye ON ye.id = t.y_id
-    WHERE t.k >= 1
-    UNION ALL
-    SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value,
-      ye.is_indicator AS y_is_indicator,
-      xe.lookalike OR ye.lookalike AS lookalike, 0
-    FROM x_events xe
-    CROSS JOIN y_events ye
-    LEFT JOIN joint t ON t.x_id = xe.id AND t.y_id = ye.id
-    WHERE xe.is_indicator AND t.k IS NULL
-    UNION ALL
-    SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value,
-      ye.is_indicator AS y_is_indicator,
-      xe.lookalike OR ye.lookalike AS lookalike, 0
-    FROM x_events xe
-    CROSS JOIN y_events ye
-    LEFT JOIN joint t ON t.x_id = xe.id AND t.y_id = ye.id
-    WHERE ye.is_indicator AND NOT xe.is_indicator AND t.k IS NULL
+    SELECT p.*, g.x_var IS NOT NULL AS has_nulls
+    FROM (
+      SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value,
+        ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
+      FROM joint t
+      JOIN x_events xe ON xe.id = t.x_id
+      JOIN y_events ye ON ye.id = t.y_id
+      WHERE t.k >= 1
+      UNION ALL
+      SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value,
+        ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, 0
+      FROM x_events xe
+      CROSS JOIN y_events ye
+      LEFT JOIN joint t ON t.x_id = xe.id AND t.y_id = ye.id
+      WHERE xe.is_indicator AND t.k IS NULL
+      UNION ALL
+      SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value,
+        ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, 0
+      FROM x_events xe
+      CROSS JOIN y_events ye
+      LEFT JOIN joint t ON t.x_id = xe.id AND t.y_id = ye.id
+      WHERE ye.is_indicator AND NOT xe.is_indicator AND t.k IS NULL
+    ) p
+    LEFT JOIN gaps g ON g.x_var = p.x_var AND g.y_var = p.y_var
   ),
   totals AS (
     SELECT x_var, y_var, CAST(sum(k) AS BIGINT) AS k
@@ -175,10 +201,10 @@ SELECT * FROM (
     GROUP BY y_id, x_var
   ),
   pair_counts AS (
-    SELECT x_var, x_value, y_var, y_value, y_is_indicator, lookalike, n11, x1 - n11 AS n10, y1 - n11 AS n01,
-      n - x1 - (y1 - n11) AS n00
+    SELECT x_var, x_value, y_var, y_value, y_is_indicator, lookalike, has_nulls, n11, x1 - n11 AS n10,
+      y1 - n11 AS n01, n - x1 - (y1 - n11) AS n00
     FROM (
-      SELECT p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, p.n11 AS n11,
+      SELECT p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, p.has_nulls, p.n11 AS n11,
         coalesce(xm.k, 0) AS x1, coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n
       FROM pairs p
       LEFT JOIN totals t ON t.x_var = p.x_var AND t.y_var = p.y_var
@@ -249,8 +275,9 @@ SELECT * FROM (
     CROSS JOIN family_with_safe_z f
   ),
   counts_in_family_as_doubles AS (
-    SELECT x_var, x_value, y_var, y_value, y_is_indicator, lookalike, family_size, safe_z, CAST(n11 AS DOUBLE) AS n11,
-      CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00, 1.9599639845400536e0 AS z
+    SELECT x_var, x_value, y_var, y_value, y_is_indicator, lookalike, has_nulls, family_size, safe_z,
+      CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00,
+      1.9599639845400536e0 AS z
     FROM counts_in_family
   ),
   with_n AS (
@@ -274,7 +301,8 @@ SELECT * FROM (
         ELSE CASE WHEN x0 = 0 THEN nullif(sign(n01), 0) * CAST('Infinity' AS DOUBLE) ELSE n01 / x0 END
       END AS baseline_risk,
       CASE
-        WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0
+        WHEN n = 0 THEN NULL
+        WHEN det = 0 THEN 1.0e0
         ELSE CASE WHEN (n01 * x1) = 0 THEN sign(n11 * x0) * CAST('Infinity' AS DOUBLE) ELSE n11 * x0 / (n01 * x1) END
       END AS rr,
       n11 / nullif(x1, 0) AS p,
@@ -283,11 +311,13 @@ SELECT * FROM (
       z * z / 2.0e0 + z * SQRT(n01 * n00 / nullif(x0, 0) + z * z / 4.0e0) AS q_reach,
       CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE n * n11 / (x1 * y1) END AS lift,
       CASE
-        WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0
+        WHEN n = 0 THEN NULL
+        WHEN det = 0 THEN 1.0e0
         ELSE CASE WHEN (n * n10) = 0 THEN CAST('Infinity' AS DOUBLE) ELSE x1 * y0 / (n * n10) END
       END AS conviction,
       CASE
-        WHEN n = 0 THEN NULL WHEN det = 0 THEN 0.0e0
+        WHEN n = 0 THEN NULL
+        WHEN det = 0 THEN 0.0e0
         ELSE CASE
           WHEN (n11 * x0 + n01 * x1) = 0 THEN sign(det) * CAST('Infinity' AS DOUBLE) ELSE det / (n11 * x0 + n01 * x1)
         END
@@ -300,13 +330,9 @@ SELECT * FROM (
             CASE WHEN n > 0 AND y1 * y0 = 0 THEN 'constant_y' END
           )
         ELSE CONCAT_WS(
-          ',',
-          CASE WHEN det = 0 THEN 'independent' END,
-          CASE WHEN n11 = 0 THEN 'disjoint' END,
-          CASE WHEN n00 = 0 THEN 'exhaustive' END,
-          CASE WHEN n10 = 0 AND n01 > 0 THEN 'x_implies_y' END,
-          CASE WHEN n01 = 0 AND n10 > 0 THEN 'y_implies_x' END,
-          CASE WHEN n10 + n01 = 0 THEN 'equivalent' END,
+          ',', CASE WHEN det = 0 THEN 'independent' END, CASE WHEN n11 = 0 THEN 'disjoint' END,
+          CASE WHEN n00 = 0 THEN 'exhaustive' END, CASE WHEN n10 = 0 AND n01 > 0 THEN 'x_implies_y' END,
+          CASE WHEN n01 = 0 AND n10 > 0 THEN 'y_implies_x' END, CASE WHEN n10 + n01 = 0 THEN 'equivalent' END,
           CASE WHEN n10 * n01 = 0 AND 10 * n * n11 < 11 * x1 * y1 THEN 'independent_implication' END,
           CASE WHEN LEAST(n11, n10, n01, n00) <= 5 THEN 'tiny_counts' END
         )
@@ -323,7 +349,10 @@ SELECT * FROM (
       (n01 + q_reach) / nullif((x0 + z * z), 0) AS q_high,
       n01 * q / nullif((n01 + q_reach), 0) AS q_low,
       (n11 + p_reach) / nullif((x1 + z * z), 0) AS p_high,
-      CONCAT_WS(',', NULLIF(flags, ''), CASE WHEN lookalike THEN 'lookalike_label' END) AS "context_flags",
+      CONCAT_WS(
+        ',', NULLIF(flags, ''), CASE WHEN lookalike THEN 'lookalike_label' END,
+        CASE WHEN has_nulls AND x1 * x0 * y1 * y0 = 0 THEN 'nulls_left_out' END
+      ) AS "context_flags",
       1 / nullif((9 * crude_strength_hits), 0) AS crude_strength_odds_s,
       1 / nullif((9 * crude_strength_misses + 9), 0) AS crude_strength_odds_r,
       crude_strength_hits / nullif((crude_strength_hits + crude_strength_misses), 0) AS crude_strength_p,
@@ -370,8 +399,8 @@ SELECT * FROM (
                 GREATEST(
                   0,
                   (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) * crude_strength_other_odds_r
-                    + (1 - crude_strength_other_odds_r)
-                      * (1 - crude_strength_other_odds_r) * crude_strength_other_odds_s
+                    + (1 - crude_strength_other_odds_r) * (1 - crude_strength_other_odds_r)
+                      * crude_strength_other_odds_s
                     - safe_z * safe_z * crude_strength_other_odds_r * crude_strength_other_odds_s
                 )
               )
@@ -393,8 +422,7 @@ SELECT * FROM (
       CASE
         WHEN crude_strength_other_misses >= 1
           THEN crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_odds_root
-            * crude_strength_other_misses
-            / nullif((crude_strength_other_hits + 1), 0)
+            * crude_strength_other_misses / nullif((crude_strength_other_hits + 1), 0)
         ELSE 0
       END AS crude_strength_other_odds
     FROM with_p_floor
@@ -423,10 +451,8 @@ SELECT * FROM (
               crude_strength_p * crude_strength_q
               + SQRT(
                 (crude_strength_low * (2 * crude_strength_p - crude_strength_low))
-                  * (crude_strength_high - crude_strength_q)
-                  * (crude_strength_high - crude_strength_q)
-                + crude_strength_q * crude_strength_q
-                  * (crude_strength_p - crude_strength_low)
+                  * (crude_strength_high - crude_strength_q) * (crude_strength_high - crude_strength_q)
+                + crude_strength_q * crude_strength_q * (crude_strength_p - crude_strength_low)
                   * (crude_strength_p - crude_strength_low)
               )
             ),
@@ -444,13 +470,10 @@ SELECT * FROM (
     FROM with_crude_strength
   )
   SELECT x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10",
-    CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00",
-    CAST(confidence AS DOUBLE) AS "confidence",
+    CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence",
     CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr",
-    CAST(rr_lower AS DOUBLE) AS "rr_lower",
-    CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift",
-    CAST(conviction AS DOUBLE) AS "conviction",
-    CAST(kemeny_f AS DOUBLE) AS "kemeny_f",
+    CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift",
+    CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f",
     CAST("context_flags" AS STRING) AS "flags", CAST(rr_safe AS DOUBLE) AS "rr_safe"
   FROM with_rr_safe
 );
@@ -499,7 +522,17 @@ SELECT * FROM (
         SELECT DISTINCT var, CAST(value AS STRING) AS label
         FROM x_values
       )
-      GROUP BY var, lower(nfc_normalize(trim(label, ' ' || chr(9) || chr(10) || chr(13) || chr(160))))
+      GROUP BY var,
+        trim(
+          regexp_replace(
+            translate(
+              lower(nfc_normalize(label)),
+              'ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？',
+              'abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?'
+            ),
+            '[\s\pZ]+', ' ', 'g'
+          )
+        )
       HAVING count(*) > 1
     )
   ),
@@ -544,14 +577,13 @@ SELECT * FROM (
   joint AS (
     SELECT pair.x_id, pair.y_id, k
     FROM (
-      SELECT unnest([struct_pack(x_id := x_id, y_id := y_id), struct_pack(x_id := y_id, y_id := x_id)]) AS pair,
-      k FROM half_joint
+      SELECT unnest([struct_pack(x_id := x_id, y_id := y_id), struct_pack(x_id := y_id, y_id := x_id)]) AS pair, k
+      FROM half_joint
     )
   ),
   pairs AS (
     SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value,
-      ye.is_indicator AS y_is_indicator,
-      xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
+      ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
     FROM joint t
     JOIN x_events xe ON xe.id = t.x_id
     JOIN x_events ye ON ye.id = t.y_id
@@ -664,7 +696,8 @@ SELECT * FROM (
         ELSE CASE WHEN x0 = 0 THEN nullif(sign(n01), 0) * CAST('Infinity' AS DOUBLE) ELSE n01 / x0 END
       END AS baseline_risk,
       CASE
-        WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0
+        WHEN n = 0 THEN NULL
+        WHEN det = 0 THEN 1.0e0
         ELSE CASE WHEN (n01 * x1) = 0 THEN sign(n11 * x0) * CAST('Infinity' AS DOUBLE) ELSE n11 * x0 / (n01 * x1) END
       END AS rr,
       n11 / nullif(x1, 0) AS p,
@@ -673,11 +706,13 @@ SELECT * FROM (
       z * z / 2.0e0 + z * SQRT(n01 * n00 / nullif(x0, 0) + z * z / 4.0e0) AS q_reach,
       CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE n * n11 / (x1 * y1) END AS lift,
       CASE
-        WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0
+        WHEN n = 0 THEN NULL
+        WHEN det = 0 THEN 1.0e0
         ELSE CASE WHEN (n * n10) = 0 THEN CAST('Infinity' AS DOUBLE) ELSE x1 * y0 / (n * n10) END
       END AS conviction,
       CASE
-        WHEN n = 0 THEN NULL WHEN det = 0 THEN 0.0e0
+        WHEN n = 0 THEN NULL
+        WHEN det = 0 THEN 0.0e0
         ELSE CASE
           WHEN (n11 * x0 + n01 * x1) = 0 THEN sign(det) * CAST('Infinity' AS DOUBLE) ELSE det / (n11 * x0 + n01 * x1)
         END
@@ -690,13 +725,9 @@ SELECT * FROM (
             CASE WHEN n > 0 AND y1 * y0 = 0 THEN 'constant_y' END
           )
         ELSE CONCAT_WS(
-          ',',
-          CASE WHEN det = 0 THEN 'independent' END,
-          CASE WHEN n11 = 0 THEN 'disjoint' END,
-          CASE WHEN n00 = 0 THEN 'exhaustive' END,
-          CASE WHEN n10 = 0 AND n01 > 0 THEN 'x_implies_y' END,
-          CASE WHEN n01 = 0 AND n10 > 0 THEN 'y_implies_x' END,
-          CASE WHEN n10 + n01 = 0 THEN 'equivalent' END,
+          ',', CASE WHEN det = 0 THEN 'independent' END, CASE WHEN n11 = 0 THEN 'disjoint' END,
+          CASE WHEN n00 = 0 THEN 'exhaustive' END, CASE WHEN n10 = 0 AND n01 > 0 THEN 'x_implies_y' END,
+          CASE WHEN n01 = 0 AND n10 > 0 THEN 'y_implies_x' END, CASE WHEN n10 + n01 = 0 THEN 'equivalent' END,
           CASE WHEN n10 * n01 = 0 AND 10 * n * n11 < 11 * x1 * y1 THEN 'independent_implication' END,
           CASE WHEN LEAST(n11, n10, n01, n00) <= 5 THEN 'tiny_counts' END
         )
@@ -760,8 +791,8 @@ SELECT * FROM (
                 GREATEST(
                   0,
                   (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) * crude_strength_other_odds_r
-                    + (1 - crude_strength_other_odds_r)
-                      * (1 - crude_strength_other_odds_r) * crude_strength_other_odds_s
+                    + (1 - crude_strength_other_odds_r) * (1 - crude_strength_other_odds_r)
+                      * crude_strength_other_odds_s
                     - safe_z * safe_z * crude_strength_other_odds_r * crude_strength_other_odds_s
                 )
               )
@@ -783,8 +814,7 @@ SELECT * FROM (
       CASE
         WHEN crude_strength_other_misses >= 1
           THEN crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_odds_root
-            * crude_strength_other_misses
-            / nullif((crude_strength_other_hits + 1), 0)
+            * crude_strength_other_misses / nullif((crude_strength_other_hits + 1), 0)
         ELSE 0
       END AS crude_strength_other_odds
     FROM with_p_floor
@@ -813,10 +843,8 @@ SELECT * FROM (
               crude_strength_p * crude_strength_q
               + SQRT(
                 (crude_strength_low * (2 * crude_strength_p - crude_strength_low))
-                  * (crude_strength_high - crude_strength_q)
-                  * (crude_strength_high - crude_strength_q)
-                + crude_strength_q * crude_strength_q
-                  * (crude_strength_p - crude_strength_low)
+                  * (crude_strength_high - crude_strength_q) * (crude_strength_high - crude_strength_q)
+                + crude_strength_q * crude_strength_q * (crude_strength_p - crude_strength_low)
                   * (crude_strength_p - crude_strength_low)
               )
             ),
@@ -834,13 +862,10 @@ SELECT * FROM (
     FROM with_crude_strength
   )
   SELECT x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10",
-    CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00",
-    CAST(confidence AS DOUBLE) AS "confidence",
+    CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence",
     CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr",
-    CAST(rr_lower AS DOUBLE) AS "rr_lower",
-    CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift",
-    CAST(conviction AS DOUBLE) AS "conviction",
-    CAST(kemeny_f AS DOUBLE) AS "kemeny_f",
+    CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift",
+    CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f",
     CAST("context_flags" AS STRING) AS "flags", CAST(rr_safe AS DOUBLE) AS "rr_safe"
   FROM with_rr_safe
 ) WHERE n11 >= CASE WHEN min_count >= 1 AND min_count % 1 = 0 THEN min_count ELSE error(concat('duckconfirm: min_count of confirm_pairs takes a whole number, 1 or more, but was', ' given ', CAST(coalesce(CAST(min_count AS STRING), 'NULL') AS STRING), '.')) END;

@@ -122,8 +122,8 @@ def _unclear(column: Column, survey: Survey) -> Error:
     remedy = f"To take those as unknown, write `TRY_CAST({value} AS DOUBLE)`."
     if separated:
         remedy = (
-            f"If the decimal mark is a point, write `TRY_CAST(replace({value}, ',', '') AS DOUBLE)`. "
-            "If it is a comma, write "
+            "If the decimal mark is a point, write "
+            f"`TRY_CAST(replace({value}, ',', '') AS DOUBLE)`. If it is a comma, write "
             f"`TRY_CAST(replace(replace({value}, '.', ''), ',', '.') AS DOUBLE)`."
         )
     return Error(

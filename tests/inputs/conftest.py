@@ -12,7 +12,7 @@ def run(request, con, here):
         if request.param == "view":
             con.execute(f"CREATE OR REPLACE VIEW result AS {query}")
             query = "FROM result"
-        return con.execute(query).to_arrow_table().to_pylist()
+        return con.sql(query).to_arrow_table().to_pylist()
 
     return rows
 

@@ -11,7 +11,8 @@ FILLS = {
     "many": "",
 }
 ROWS = """
-SELECT i // 2 AS unit, CAST(hash(i // 2) % 400 AS INT) AS age, CAST(hash(i, 1) % 999 AS DOUBLE) / 8 AS amount,
+SELECT i // 2 AS unit, CAST(hash(i // 2) % 400 AS INT) AS age,
+       CAST(hash(i, 1) % 999 AS DOUBLE) / 8 AS amount,
        'w' || hash(i, 2) % 3 AS word, hash(i, 3) % 2 = 0 AS x, hash(i, 4) % 3 = 0 AS y,
        CAST(i % 2 AS INT) AS side, i AS id
 FROM range(300) t(i)"""
