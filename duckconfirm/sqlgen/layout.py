@@ -5,13 +5,15 @@ from collections.abc import Iterator
 
 WIDTH = 120
 _INDENT = "  "
-_TOKEN = re.compile(r"""'(?:[^'\\]|\\.)*'+|"[^"]*"|`[^`]*`|/\*.*?\*/|[()\[\], ]|[^()\[\], '"`]+""")
+_SHORT = 40  # so much may stay before and after a bracket that opens
+_TOKEN = re.compile(
+    r"""'(?:[^'\\]|\\.)*'+|"[^"]*"|`[^`]*`|/\*.*?\*/"""
+    r"""|lambda [\w, ]+:|CASE \w+(?= WHEN )|[^()\[\], '"`]+|."""
+)
 _OPENERS, _CLOSERS = ("(", "[", "CASE"), (")", "]", "END")
 # A line breaks before one of these words, the loosest first. It breaks after a comma.
-_BREAKS = (
-    {"FROM", "WHERE", "GROUP"},
-    {","},
-    {"WHEN", "ELSE"},
+_LISTS = ({"FROM", "WHERE", "GROUP"}, {","}, {"WHEN", "ELSE"})
+_OPERATORS = (
     {"ON", "THEN"},
     {"OR"},
     {"AND"},
@@ -41,7 +43,11 @@ def _lines(tokens: list[str], first: str, rest: str) -> Iterator[str]:
         yield first + "".join(tokens).strip(" ")
         return
     groups = _groups(tokens)
-    for words in _BREAKS:
+    at = max(range(len(groups)), key=lambda position: _length(groups[position]))
+    longest = _length(groups[at])
+    must_open = len(groups[at]) >= 3 and len(rest) + longest > WIDTH
+    is_mostly_one_bracket = must_open and _length(tokens) - longest <= _SHORT
+    for words in _LISTS if is_mostly_one_bracket else (*_LISTS, *_OPERATORS):
         pieces = _pieces(groups, words)
         head, *others = pieces if words & {"FROM", "WHEN"} else _packed(pieces, WIDTH - len(rest))
         if others:
@@ -49,7 +55,6 @@ def _lines(tokens: list[str], first: str, rest: str) -> Iterator[str]:
             for piece in others:
                 yield from _lines(piece, rest, rest + _INDENT)
             return
-    at = max(range(len(groups)), key=lambda position: _length(groups[position]))
     if len(groups[at]) < 3:  # one long word or string
         yield first + "".join(tokens).strip(" ")
         return
@@ -72,7 +77,7 @@ def _groups(tokens: list[str]) -> list[list[str]]:
     opened: list[int] = []
     for token in tokens:
         groups.append([token])
-        if token in _OPENERS:
+        if token.partition(" ")[0] in _OPENERS:
             opened.append(len(groups) - 1)
         elif token in _CLOSERS and opened:
             start = opened.pop()

@@ -1,18 +1,26 @@
 import pytest
 
 from duckconfirm import Error
-from tests.support.engines import DuckEngine, SparkEngine
+from tests.support.engines import DuckEngine, KernelEngine, SparkEngine, Unsupported, engines
 
 
-@pytest.fixture(params=["sql", "kernel", pytest.param("spark", marks=pytest.mark.spark)])
+@pytest.fixture(params=engines("sql"))
 def engine(request, tmp_path):
-    """DuckDB counting by plain SQL, DuckDB counting by the kernel where it can, and Spark."""
-    if request.param != "spark":
-        return DuckEngine(request.param)
-    for gap in request.node.iter_markers("not_on_spark"):
-        request.applymarker(pytest.mark.xfail(reason=gap.args[0], raises=Error, strict=True))
-    return SparkEngine(tmp_path)
+    """DuckDB counting by plain SQL, DuckDB counting by the kernel alone, and Spark."""
+    if request.param == "kernel":
+        _expect_gaps(request, "not_in_kernel", Unsupported)
+        return KernelEngine()
+    if request.param == "spark":
+        _expect_gaps(request, "not_on_spark", Error)
+        return SparkEngine(tmp_path)
+    return DuckEngine(request.param)
+
+
+def _expect_gaps(request, marker, exception):
+    for gap in request.node.iter_markers(marker):
+        request.applymarker(pytest.mark.xfail(reason=gap.args[0], raises=exception, strict=True))
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "not_in_kernel(reason): only SQL counts this, and why")
     config.addinivalue_line("markers", "not_on_spark(reason): Spark refuses this, for the reason")

@@ -12,6 +12,7 @@ from scipy.special import gammainc
 from tests.support import brute_force as brute
 from tests.support.closeness import close
 from tests.support.data import EXAMPLE_DATA, TEST_DATA, read_records
+from tests.support.engines import not_in_kernel
 from tests.support.logs import rows_of_table
 
 
@@ -122,7 +123,15 @@ ACTIVITY = {
 }
 
 
-@pytest.mark.parametrize("call", ACTIVITY)
+@pytest.mark.parametrize(
+    "call",
+    [
+        not_in_kernel(call, reason="activity cannot leave out the events that meet a condition")
+        if call in ("item = 1, item", "item < 2, item")
+        else call
+        for call in ACTIVITY
+    ],
+)
 def test_activity_leaves_out_the_events_that_define_an_arm(engine, call):
     engine.load("t", log := busy_log())
     pair, facts = ACTIVITY[call]

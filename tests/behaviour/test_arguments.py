@@ -68,12 +68,14 @@ def test_columns_by_pattern(pairs):
     ]
 
 
+@pytest.mark.not_in_kernel("a source without rows is left to SQL")
 def test_no_rows_make_one_empty_table(engine, pairs):
     for options in ("", ", adjust := [plan]"):
         (row,) = engine.rows(f"SELECT CONFIRM(age > 1, gone{options}) FROM people WHERE false")
         assert (cells(row), row["rr"], row["flags"]) == ((0, 0, 0, 0), None, "empty")
 
 
+@pytest.mark.not_in_kernel("a source without rows is left to SQL")
 def test_no_rows_make_no_pairs_of_values(pairs):
     assert pairs("SELECT CONFIRM(plan, plan, per := age) FROM people WHERE age < 0") == []
 

@@ -110,6 +110,7 @@ def test_each_candidate_is_pooled_over_all_its_values(engine):
     }
 
 
+@pytest.mark.not_in_kernel("a candidate cannot be a column of events")
 def test_with_units_each_event_is_a_candidate_and_so_is_an_attribute(engine):
     log = random_log(3, rows=300, units=90)
     engine.load("t", log)
@@ -181,6 +182,7 @@ def test_sacketts_five_levels_one_by_one(five_levels):
     assert row["rr"] == approx(27.586032, abs=5e-7)
 
 
+@pytest.mark.not_in_kernel("many columns against many must all be yes or no")
 def test_dependence_follows_its_definitions_with_empty_cells(engine):
     log = random_log(4, rows=40)
     engine.load("t", log)

@@ -6,8 +6,14 @@ import pytest
 
 from tests.support import brute_force as brute
 from tests.support.closeness import close
-from tests.support.engines import SparkEngine
+from tests.support.engines import SparkEngine, engines, not_in_kernel
 from tests.support.logs import random_log
+
+# A table of rows has two SQL strategies. Units and moments have one each.
+each_tabular_strategy = pytest.mark.parametrize(
+    "engine", engines("sql_grouping_sets", "sql_unpivot"), indirect=True
+)
+UNSEEN_PAIRS = "pairs that never occur cannot be split by stratum or by `versus`"
 
 
 def seeds(engine):
@@ -42,11 +48,13 @@ def assert_tables(rows, expected, *, is_adjusted, key=("region", "x", "y")):
         ("item", ["name"], 0, {}),
         ("item", ["name", "shop"], 2, {}),
         ("code", ["unit"], 3, {}),
-        ("code", ["unit"], 0, {"versus": "a"}),
+        not_in_kernel("code", ["unit"], 0, {"versus": "a"}, reason=UNSEEN_PAIRS),
         ("item", ["unit"], 1, {"versus": "b"}),
         ("item", ["unit"], 2, {"adjust": ["band"]}),
         ("item", ["name"], 1, {"activity": True}),
-        ("item", ["unit"], 0, {"activity": True, "adjust": ["band"]}),
+        not_in_kernel(
+            "item", ["unit"], 0, {"activity": True, "adjust": ["band"]}, reason=UNSEEN_PAIRS
+        ),
         ("item", ["unit"], 1, {"activity": True, "adjust": ["band"], "versus": "b"}),
         ("code", ["unit"], 1, {"adjust": ["band"], "versus": "b"}),
     ],
@@ -71,6 +79,7 @@ def test_units(engine, y, per, least, options):
         assert_tables(rows, expected, is_adjusted=bool({"adjust", "activity"} & options.keys()))
 
 
+@each_tabular_strategy
 @pytest.mark.parametrize(
     "options", [{}, {"adjust": ["band", "shop"]}, {"adjust": ["band"], "versus": "a"}], ids=str
 )
@@ -90,6 +99,8 @@ def test_rows(engine, options):
         assert_tables(rows, expected, is_adjusted=bool(options))
 
 
+@each_tabular_strategy
+@pytest.mark.not_in_kernel("many columns against many must all be yes or no")
 def test_lists_of_mixed_columns(engine):
     columns = "[item, code, flag]"
     for table, log in logs(engine):
@@ -105,6 +116,17 @@ def test_lists_of_mixed_columns(engine):
         assert_tables(rows, expected, is_adjusted=False, key=("x_column", "x", "y_column", "y"))
 
 
+@each_tabular_strategy
+def test_conditions_for_each_unit(engine):
+    for table, log in logs(engine):
+        rows = engine.rows(
+            f"SELECT CONFIRM([item = 'a', item = 'b'], code = 2, per := unit) FROM {table}"
+        )
+        tables = brute.unit_strata(log, "item", "code", ["unit"])
+        expected = {(f"item = '{value}'",): tables[value, 2] for value in "ab"}
+        assert_tables(rows, expected, is_adjusted=False, key=("x",))
+
+
 def test_a_list_of_event_columns_for_each_unit(engine):
     for table, log in logs(engine):
         rows = engine.rows(f"SELECT CONFIRM([item, code], item, per := unit) FROM {table}")
@@ -117,6 +139,7 @@ def test_a_list_of_event_columns_for_each_unit(engine):
         assert_tables(rows, expected, is_adjusted=False, key=("x_column", "x", "y"))
 
 
+@each_tabular_strategy
 def test_many_conditions_against_many(engine):
     tests = {f"item = '{v}'": lambda row, v=v: row["item"] and row["item"] == v for v in "abcd"}
     tests |= {
@@ -145,9 +168,11 @@ def test_many_conditions_against_many(engine):
     [
         ("item", 3, {}),
         ("item", 1, {"ties": True}),
-        ("item", 2.5, {}),
-        ("code", 4, {"ties": True}),
-        ("code", 2, {"versus": "b"}),
+        not_in_kernel("item", 2.5, {}, reason="a window over whole numbers must be whole"),
+        not_in_kernel("code", 4, {"ties": True}, reason="time order takes one column of events"),
+        not_in_kernel(
+            "code", 2, {"versus": "b"}, reason="time order takes one column and no `versus`"
+        ),
     ],
     ids=str,
 )

@@ -68,12 +68,23 @@ def test_expanding_mutated_queries(con, seed):
     rng = random.Random(seed)
     con.execute(CREATE_EVENTS)
     texts = (mutated(rng) for _ in range(400))
+    expanded = 0
     for text in [text for text in texts if parses(con, text)][:30]:
         try:
             expansion = con.expand(text, [0.9] if "$1" in text and ";" not in text else None)
         except duckdb.Error:
             continue
         assert parses(con, expansion), text
+        expanded += expansion != text
+    assert expanded >= 3  # refusing every text would prove nothing
+
+
+@pytest.mark.parametrize("query", [query for query in QUERIES if not query.startswith("PIVOT")])
+def test_the_queries_expand_before_they_are_mutated(con, query):
+    """All but PIVOT, which has no plain form."""
+    expansion = con.execute(CREATE_EVENTS).expand(query.replace("$1", "0.9"))
+    con.native.execute(expansion).fetchall()
+    assert expansion != query
 
 
 @pytest.mark.parametrize("seed", seeds(20))

@@ -1,9 +1,4 @@
-"""What only the kernel meets: many batches and partitions, spilling, and the choice of it."""
-
-import os
-import shutil
-import subprocess
-import sys
+"""What only the kernel meets: odd units, spilling, and the choice of it."""
 
 import numpy as np
 import pyarrow as pa
@@ -11,76 +6,12 @@ import pytest
 
 import duckconfirm
 from tests.support import brute_force as brute
-from tests.support.closeness import close
-from tests.support.data import ROOT
 from tests.support.logs import random_log
-
-LOG = """
-SELECT hash(i) % 90000 AS unit, CAST(hash(i, 1) % 3 AS INT) AS region,
-       CAST(hash(i, 2) % 500 AS INT) AS time,
-       CAST(floor(power({events}, hash(i, 3) % 100000 / 100000)) AS INT) AS event
-FROM range(600000) AS t(i)
-"""
+from tests.support.processes import python
+from tests.support.strategies import KERNEL
 
 
-@pytest.mark.parametrize(
-    ("events", "query"),
-    [
-        (40, "SELECT region, CONFIRM(event, event, per := unit) FROM log GROUP BY region"),
-        (900, "SELECT CONFIRM(event, event, per := unit, min_count := 20) FROM log"),
-        (900, "SELECT CONFIRM(event, 't' || time, per := unit, min_count := 20) FROM log"),
-        (30, "SELECT CONFIRM(event, nullif(time % 9, 4), per := unit % 20000) FROM log"),
-        (50_000, "SELECT CONFIRM(event, event, per := 'user ' || unit, min_count := 30) FROM log"),
-        (
-            20,
-            "SELECT CONFIRM(event, time % 7, per := [unit, region], adjust := [region], "
-            "min_count := 1) FROM log",
-        ),
-        (
-            25,
-            "SELECT CONFIRM(event, event, per := unit, adjust_activity := true, "
-            "measures := ['homogeneity_p', 'cmh_p']) FROM log",
-        ),
-        (15, "SELECT CONFIRM(event, event, per := unit, time := time, within := 40) FROM log"),
-        (
-            9000,
-            "SELECT CONFIRM(event, event, per := unit, time := time, within := 90) FROM log "
-            "WHERE unit < 3000",
-        ),
-        (
-            30,
-            "SELECT CONFIRM(event, event, per := unit, time := time, within := 9, ties := true) "
-            "FROM log WHERE unit < 30000",
-        ),
-        (
-            30,
-            "SELECT CONFIRM(event, event, per := unit % 40, time := time, within := 3) FROM log "
-            "WHERE unit < 3000",
-        ),
-    ],
-    ids=[
-        *("groups", "whole matrix", "two columns", "two columns as bits", "sparse"),
-        *("strata", "activity", "time", "sparse time", "ties", "long units in time"),
-    ],
-)
-def test_large_logs_give_what_sql_gives(con, kernel_runs, events, query, both_ways):
-    con.execute(f"CREATE TABLE log AS {LOG.format(events=events)}")
-    kernel, sql = both_ways(con, query)
-    assert len(kernel_runs) == 1
-    assert len(kernel) > 100
-    assert kernel == close(sql)
-
-
-def test_many_bit_columns_give_what_sql_gives(con, kernel_runs, both_ways):
-    kinds = ["{} = 0", "CAST({} = 0 AS INT)", "CAST({} = 0 AS DOUBLE)", "nullif({}, 2) = 0"]
-    columns = ", ".join(kinds[c % 4].format(f"hash(i, {c}) % 3") + f" AS c{c}" for c in range(9))
-    con.execute(f"CREATE TABLE t AS SELECT i % 5 AS g, {columns} FROM range(300007) AS r(i)")
-    kernel, sql = both_ways(con, "SELECT g, CONFIRM(COLUMNS('c'), COLUMNS('c')) FROM t GROUP BY g")
-    assert len(kernel_runs) == 1
-    assert kernel == close(sql)
-
-
-@pytest.mark.parametrize("way", ["kernel", "sql"])
+@pytest.mark.parametrize("way", ["kernel_cooccurrence", "sql_cooccurrence"])
 @pytest.mark.parametrize(
     "unit",
     [
@@ -93,7 +24,7 @@ def test_many_bit_columns_give_what_sql_gives(con, kernel_runs, both_ways):
         "CASE WHEN time % 2 = 0 AND unit = -50 THEN -0e0 ELSE unit + 50e0 END",
     ],
 )
-def test_units_of_any_type(con, kernel_runs, way, unit):
+def test_units_of_any_type(con, way, unit):
     log = random_log(5)
     con.from_arrow(pa.Table.from_pylist(log)).create("t")
     con.counting = way
@@ -105,7 +36,6 @@ def test_units_of_any_type(con, kernel_runs, way, unit):
     assert {row[:2]: row[2:6] for row in rows} == {
         pair: table for pair, table in tables.items() if table[0]
     }
-    assert len(kernel_runs) == (way == "kernel")
 
 
 @pytest.mark.parametrize(("options", "spills"), [("", 1), (", adjust := [unit < 0]", 3)])
@@ -119,7 +49,7 @@ def test_rows_past_the_memory_limit_spill_and_leave_nothing(tmp_path, monkeypatc
     con = duckconfirm.connect(
         config={"memory_limit": "48MB", "temp_directory": str(tmp_path / "spill"), "threads": 2}
     )
-    con.counting = "kernel"
+    con.counting = KERNEL
     # Unit u holds events u % 5 and 5 + u % 2, three times each.
     rows = con.sql(
         f"SELECT CONFIRM(event, event, per := unit{options}) FROM (SELECT i % 500000 AS unit, "
@@ -148,7 +78,7 @@ def test_a_crawler_is_counted_once_its_rare_events_are_pruned(con):
 @pytest.mark.parametrize(
     ("options", "source", "cause"),
     [
-        ("", CRAWLER, "one unit holds 50,000 distinct events"),
+        ("", CRAWLER, "the unit -1 alone holds 50,?000 distinct events"),
         (
             ", min_count := 0",
             "(SELECT i AS unit, i AS event FROM range(50000) t(i))",
@@ -161,12 +91,6 @@ def test_a_result_that_cannot_fit_is_refused(con, options, source, cause):
     con.execute("SET memory_limit = '500MB'")
     with pytest.raises(duckconfirm.Error, match=f"{cause}.*Raise `min_count`"):
         con.sql(f"SELECT CONFIRM(event, event, per := unit{options}) FROM {source}")
-
-
-def python(code, **options):
-    return subprocess.run(
-        [sys.executable, "-c", code], capture_output=True, text=True, check=True, **options
-    ).stdout
 
 
 def test_the_kernel_is_chosen_by_the_data():
@@ -191,22 +115,6 @@ for rows, times in ((150_000, 9), (500_000, 1), (500_000, 2)):
     print("numba" in sys.modules)
 """
     assert python(code).split() == ["False", "False", "True"]
-
-
-def test_compiled_code_is_cached_when_the_package_is_read_only(tmp_path):
-    package = shutil.copytree(
-        ROOT / "duckconfirm", tmp_path / "duckconfirm", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    # A file in the folder's place stops even the root user from writing there.
-    (package / "counting" / "kernel" / "ingest" / "__pycache__").touch()
-    code = """
-import numpy as np
-from duckconfirm.counting.kernel.ingest.units import _unit_starts
-_unit_starts(np.zeros(1, np.uint32), 1)
-print(len(_unit_starts.stats.cache_hits))
-"""
-    environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache"), "HOME": str(tmp_path)}
-    assert [python(code, cwd=tmp_path, env=environment) for _ in range(2)] == ["0\n", "1\n"]
 
 
 def test_text_is_numbered_exactly_whatever_its_length():

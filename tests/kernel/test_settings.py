@@ -5,6 +5,7 @@ import pytest
 
 import duckconfirm
 from tests.support.closeness import close
+from tests.support.strategies import KERNEL
 
 BITS = f"[{', '.join(f'age % {k} = 0' for k in range(2, 10))}]"
 QUERIES = {
@@ -72,6 +73,6 @@ def test_json_is_counted_as_its_text(con, both_ways, call):
     ],
 )
 def test_an_error_late_in_the_rows_keeps_its_kind(con, call, kind, message):
-    con.counting = "kernel"
+    con.counting = KERNEL
     with pytest.raises(kind, match=message):
         con.execute(f"SELECT CONFIRM({call}) FROM range(1000000) AS r(i)")

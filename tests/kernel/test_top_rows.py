@@ -4,7 +4,6 @@ from itertools import product
 
 import numpy as np
 import pytest
-from duckconfirm.dialects import DUCKDB
 
 import duckconfirm
 from duckconfirm.counting.kernel.count.top_k import Scorer, TopKFilter
@@ -13,7 +12,9 @@ from duckconfirm.measures.ranking import by_rr_safe
 from duckconfirm.measures.record import CELLS, Measure, Scope, Term
 from duckconfirm.render.formulas import Formulas
 from duckconfirm.render.programs import score_program
+from duckconfirm.sqlgen.dialects import DUCKDB
 from tests.support.closeness import close
+from tests.support.strategies import KERNEL
 
 PROGRAMS = {
     name: program
@@ -88,7 +89,7 @@ def test_the_top_rows_are_the_first_of_all_the_rows(con, dropped, call, rest, dr
     )
     con.add_measure("mine", "CASE WHEN n11 < 3 THEN -n10 ELSE n11 / n01 END")
     query = f"SELECT CONFIRM({call}, per := unit) FROM log {rest}, x, y, n00, n11"
-    con.counting = "kernel"
+    con.counting = KERNEL
     top = con.sql(f"{query} LIMIT 25").fetchall()
     con.counting = "sql"
     assert top == close(con.sql(query).fetchall()[:25])
@@ -113,7 +114,7 @@ def test_the_quick_test_of_chance_never_hides_a_real_pair():
 @pytest.mark.parametrize("order", ["", "ORDER BY rr DESC", "ORDER BY rr_safe DESC"])
 def test_millions_of_ties_do_not_fill_the_memory(order):
     con = duckconfirm.connect(config={"memory_limit": "100MB"})
-    con.counting = "kernel"
+    con.counting = KERNEL
     rows = con.sql(
         f"SELECT CONFIRM(i, i, per := i // 100) FROM range(30000) AS t(i) {order} LIMIT 10"
     ).fetchall()

@@ -12,6 +12,17 @@ import pytest
 
 import duckconfirm
 import duckconfirm.spark
+from tests.support.strategies import KERNEL, NONE_CAN_COUNT
+
+
+def engines(*in_sql):
+    """Parameters for the fixture `engine`: these ways to count in SQL, the kernel, and Spark."""
+    return [*in_sql, "kernel", pytest.param("spark", marks=pytest.mark.spark)]
+
+
+def not_in_kernel(*values, reason):
+    """One case of a parametrized test that only SQL can count."""
+    return pytest.param(*values, marks=pytest.mark.not_in_kernel(reason))
 
 
 class DuckEngine:
@@ -28,6 +39,27 @@ class DuckEngine:
     def refuses(self, query, match):
         with pytest.raises(duckconfirm.Error, match=match):
             self.con.execute(query).fetchall()
+
+
+class Unsupported(Exception):
+    """No kernel strategy counted the query."""
+
+
+class KernelEngine(DuckEngine):
+    def __init__(self):
+        super().__init__("kernel")
+
+    def rows(self, query, params=None):
+        """Only a refusal may be left to SQL, which words it."""
+        self.con.counting = KERNEL
+        try:
+            return super().rows(query, params)
+        except duckconfirm.Error as error:
+            if NONE_CAN_COUNT in str(error):
+                raise Unsupported(query) from error
+            raise
+        finally:
+            self.con.counting = "kernel"
 
 
 class SparkEngine:
@@ -70,6 +102,10 @@ def loopback_builder():
             "spark.driver.bindAddress": "127.0.0.1",
             "spark.connect.grpc.binding.address": "127.0.0.1",
             "spark.driver.memory": "3g",
+            # On a few rows, Java's optimising compiler and parallel collector cost more than they save.
+            "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
+            "-XX:ReservedCodeCacheSize=512m",
+            "spark.log.level": "ERROR",
             "spark.ui.enabled": "false",
             "spark.sql.warehouse.dir": os.path.join(tempfile.gettempdir(), "spark-warehouse"),
             "spark.ui.showConsoleProgress": "false",
