@@ -83,7 +83,7 @@ def test_expanding_mutated_queries(con, seed):
 def test_the_queries_expand_before_they_are_mutated(con, query):
     """All but PIVOT, which has no plain form."""
     expansion = con.execute(CREATE_EVENTS).expand(query.replace("$1", "0.9"))
-    con.native.execute(expansion).fetchall()
+    assert parses(con, expansion)
     assert expansion != query
 
 

@@ -102,7 +102,7 @@ def loopback_builder():
             "spark.driver.bindAddress": "127.0.0.1",
             "spark.connect.grpc.binding.address": "127.0.0.1",
             "spark.driver.memory": "3g",
-            # On a few rows, Java's optimising compiler and parallel collector cost more than they save.
+            # On a few rows, Java's optimising compiler costs more than it saves.
             "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
             "-XX:ReservedCodeCacheSize=512m",
             "spark.log.level": "ERROR",
@@ -124,4 +124,7 @@ def spark_session():
     spark.conf.set("spark.sql.ansi.enabled", "lenient" not in mode)
     # Compiling each query to Java takes far longer than running it on a few rows.
     spark.conf.set("spark.sql.codegen.wholeStage", False)
+    spark.conf.set("spark.sql.codegen.factoryMode", "NO_CODEGEN")
+    # So does planning it again after each shuffle. The cluster test keeps these three defaults.
+    spark.conf.set("spark.sql.adaptive.enabled", False)
     return spark
