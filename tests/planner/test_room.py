@@ -64,5 +64,5 @@ def test_an_outsized_unit_is_refused_by_name_before_its_pairs_are_listed(countin
     with connect("200MB") as con:
         con.execute("SET temp_directory = ''")
         con.counting = counting
-        with pytest.raises(Exception, match="the unit crawler alone holds 100,?000 distinct"):
+        with pytest.raises(Exception, match=r"the unit crawler alone holds 100,?000 distinct"):
             con.sql(script.format(query)).fetchall()
