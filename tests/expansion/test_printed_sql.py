@@ -47,8 +47,8 @@ QUERIES = [
 CLUTTER = {
     "a filter that keeps all": r"\b(WHERE|HAVING|AND) true\b|\btrue AND\b",
     "a constant case": r"\bWHEN (false|true)\b",
-    # A step may be named for a cell, margin or arm, such as n11, x0 or arm1.
-    "a numbered step": r"\b(?!\w*_(n[01]{2}|[xy][01]|arm[01]) )\w*\d AS (NOT )?(MATERIALIZED )?\(\n",
+    # A step may be named for a column that it adds, as with_n11 is.
+    "a numbered step": r"\b(?!\w*with_[a-z])\w*\d AS (NOT )?(MATERIALIZED )?\(\n",
     "an empty line, or a space at the end": r"\n *\n| \n",
 }
 
