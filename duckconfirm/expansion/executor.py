@@ -6,6 +6,7 @@ from typing import Any
 
 from duckconfirm.binder.engine import Engine
 from duckconfirm.binder.source import Source
+from duckconfirm.counting.sql.strategies import SQL_STRATEGIES
 from duckconfirm.errors import Error
 from duckconfirm.planner.choose import choose, rows_that_matter
 from duckconfirm.planner.plan import Plan
@@ -17,7 +18,10 @@ def count(plan: Plan, source: Source[Engine]) -> Counts:
     engine = source.engine
     strategies = [s for s in engine.strategies if not (s.is_compiled and source.is_correlated)]
     size = _size(strategies, plan, source)
-    for strategy in choose(strategies, plan, size, engine.startup):
+    chosen = choose(strategies, plan, size, engine.startup)
+    if chosen and not engine.runs_now:  # EXPLAIN needs SQL to show, even if the kernel is forced
+        chosen += choose(SQL_STRATEGIES, plan, size, 0)
+    for strategy in chosen:
         if strategy.is_compiled and not engine.runs_now:
             engine.note_strategy(plan, strategy, size)
             continue

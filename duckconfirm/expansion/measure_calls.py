@@ -3,6 +3,8 @@
 from duckconfirm.binder.engine import Engine
 from duckconfirm.errors import Error
 from duckconfirm.render.functions import Function
+from duckconfirm.sqlgen.layout import wrapped
+from duckconfirm.sqlgen.template import revealed, verbatim
 from duckconfirm.syntax.calls import Call
 from duckconfirm.syntax.expressions import Item, assigned_name, has_word, is_star
 from duckconfirm.syntax.statement import Statement
@@ -11,15 +13,16 @@ from duckconfirm.syntax.tokens import Span
 
 def write_out(call: Call, function: Function, statement: Statement, engine: Engine) -> None:
     call.check_has_no_modifiers(statement)
-    values = [f"({statement.text(value)})" for value in _in_order(call.arguments, function)]
-    suffix = f" {statement.text(call.suffix)}" if call.suffix else ""
+    arguments = _in_order(call.arguments, function)
+    values = [f"({verbatim(statement.text(value))})" for value in arguments]
+    suffix = f" {verbatim(statement.text(call.suffix))}" if call.suffix else ""
     engine.provide(function.python_measures)
     is_pivoted = call.in_pivot and function.is_aggregate(len(values))
     if is_pivoted and (macro := engine.pivot_function(function)):
         sql = f"{macro}({function.histogram(values)}{suffix})"
     else:
         sql = f"({function.call(values, suffix)})"
-    statement.replace(call.nodes, sql)
+    statement.replace(call.nodes, revealed(sql if engine.runs_now else wrapped(sql)))
 
 
 def _in_order(arguments: list[Span], function: Function) -> list[Span]:

@@ -57,7 +57,7 @@ class Confounders(Result):
             """,
             candidate=candidate,
             cells=CELLS,
-            triple=[f"{c} AS {c}1, sum({c}) OVER stratum - {c} AS {c}0" for c in CELLS],
+            triple=[f"{c} AS {c}1, (sum({c}) OVER stratum) - {c} AS {c}0" for c in CELLS],
             tables=counts.tables,
             strata=self.plan.stratum_names,
         )

@@ -61,7 +61,6 @@ def test_equal_values_share_a_range(engine):
     assert ranges(engine, "SELECT CONFIRM(v, y, bins := 5) FROM t") == {
         "0.5 to 1.5": 2,
         "9.0": 18,
-        "nan": 1,
     }
 
 

@@ -105,11 +105,14 @@ def test_lists_of_mixed_columns(engine):
     columns = "[item, code, flag]"
     for table, log in logs(engine):
         rows = engine.rows(f"SELECT CONFIRM({columns}, {columns}) FROM {table}")
+        log = [row | {f"no {name}": value is None for name, value in row.items()} for row in log]
         events = [(c, v, str(v)) for c in ("item", "code") for v in brute.values_of(log, c)]
         events.append(("flag", True, "flag"))
+        events = [(column, *event) for event in events for column in event[:1]]
+        events += [(c, f"no {c}", True, "is NULL") for c in ("item", "code", "flag")]
         tables = {
-            (x, x_label, y, y_label): brute.row_strata(log, x, a, y, b)
-            for (x, a, x_label), (y, b, y_label) in product(events, repeat=2)
+            (x, x_label, y, y_label): brute.row_strata(log, x_field, a, y_field, b)
+            for (x, x_field, a, x_label), (y, y_field, b, y_label) in product(events, repeat=2)
             if x != y
         }
         expected = {pair: strata for pair, strata in tables.items() if brute.total(strata)[0]}
@@ -151,7 +154,7 @@ def test_many_conditions_against_many(engine):
     for table, log in logs(engine):
         rows = engine.rows(
             f"SELECT region, CONFIRM({listed}, {listed}, adjust := [band], min_count := 0) "
-            f"FROM {table} GROUP BY region"
+            f"FROM {table} GROUP BY region HAVING 'is NULL' NOT IN (x, y)"
         )
         wide = [row | {name: test(row) for name, test in tests.items()} for row in log]
         expected = {

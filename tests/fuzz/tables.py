@@ -30,9 +30,9 @@ class Column:
         return '"' + self.name.replace('"', '""') + '"'
 
     def canonical(self, value):
-        """Equal for values that GROUP BY takes as equal."""
+        """Equal for values that GROUP BY takes as equal. NaN is unknown."""
         if value != value:
-            return "nan"
+            return None
         return value.lower() if value and "nocase" in self.type else value
 
 
@@ -55,7 +55,16 @@ def count_pairs(rows, xs, ys, keys, unit, min_count):
     """Each (key values, x column, x value, y column, y value, cells) with n11 >= min_count > 0."""
     rows = [row for row in rows if all(row[part] is not None for part in unit)]
     both = set(xs) & set(ys)
-    x_events, y_events = ([e for c in side for e in _events(c, rows, both)] for side in (xs, ys))
+    x_events, y_events = (
+        [
+            event
+            for column in side
+            for event in _events(
+                column, rows, len(side) == 1 and column in both, len(side) > 1 and not unit
+            )
+        ]
+        for side in (xs, ys)
+    )
     for key, group in _grouped(rows, keys).items():
         for (x, x_value), (y, y_value) in product(x_events, y_events):
             if x == y and (x_value == y_value or not unit):
@@ -63,7 +72,8 @@ def count_pairs(rows, xs, ys, keys, unit, min_count):
             if unit:
                 things = _grouped(group, unit).values()
             else:
-                things = [[row] for row in group if None not in (row[x], row[y])]
+                needed = [c for c, value in ((x, x_value), (y, y_value)) if value is not None]
+                things = [[row] for row in group if all(row[c] is not None for c in needed)]
             seen = [
                 (any(r[x] == x_value for r in thing), any(r[y] == y_value for r in thing))
                 for thing in things
@@ -73,10 +83,11 @@ def count_pairs(rows, xs, ys, keys, unit, min_count):
                 yield key, x, x_value, y, y_value, cells
 
 
-def _events(column, rows, on_both_sides):
+def _events(column, rows, keeps_zero, has_null_event):
     values = {row[column] for row in rows} - {None}
-    is_indicator = column not in on_both_sides and values <= {0, 1}
-    return [(column, v) for v in ({1} if column.type == "BOOLEAN" or is_indicator else values)]
+    if column.type == "BOOLEAN" or (not keeps_zero and values <= {0, 1}):
+        values = {1}
+    return [(column, value) for value in [*values, *[None] * has_null_event]]
 
 
 def _grouped(rows, columns):

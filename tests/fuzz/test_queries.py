@@ -73,6 +73,7 @@ def found_label(side, row, name):
     return next(c.name for c in side if spelling in (c.name, f"s.{c.sql}", f'"S".{c.sql}'))
 
 
+@pytest.mark.filterwarnings("ignore::duckconfirm.NoPairsWarning")
 @pytest.mark.parametrize("seed", seeds(30))
 def test_against_brute_force(con, seed):
     rng = random.Random(seed)
@@ -80,6 +81,8 @@ def test_against_brute_force(con, seed):
     xs = rng.sample(columns, rng.choice([1, 1, 2, 3]))
     ys = xs if rng.random() < 0.3 else rng.sample(columns, rng.choice([1, 1, 2]))
     keys, unit = (rng.sample(columns, rng.choice([0, 0, 1, 1, 2])) for _ in range(2))
+    if len({*xs, *ys}) == 1 and (not unit or xs[0].type == "BOOLEAN"):  # which has no pairs
+        ys = [next(column for column in columns if column not in xs)]
     low, min_count = rng.randint(0, 4), rng.choice([1, 1, 2])
     query, params = with_parameter(rng, random_query(rng, xs, ys, keys, unit, min_count), low)
     expected = Counter(

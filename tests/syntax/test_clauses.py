@@ -89,8 +89,8 @@ def test_distinct_on(con):
     assert counts(con.sql(query)) == expected
 
 
-def test_a_comprehension_is_one_value(con):
-    query = "SELECT CONFIRM([not v FOR v IN [a]], b) FROM ev HAVING x = [false]"
+def test_a_comprehension_is_one_column(con):
+    query = "SELECT CONFIRM([v || '!' FOR v IN [a]], b) FROM ev HAVING x = 'true!'"
     assert counts(con.sql(query)) == [ALL]
 
 
