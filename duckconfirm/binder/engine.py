@@ -28,6 +28,16 @@ class Described(NamedTuple):
     is_canonical: bool = True
 
 
+class Origin(NamedTuple):
+    """The call that a result comes from."""
+
+    function: str
+    x: str | None  # its label, unless it is a list
+    y: str | None
+    level: float
+    is_bare: bool  # the statement is just this call and its keys, so the user chose no columns
+
+
 class Rereading(Enum):
     """What a second reading of a source gives."""
 
@@ -59,6 +69,8 @@ class Engine(Protocol):
 
     def note_strategy(self, plan: Plan, strategy: Strategy[Any], size: Size) -> None:
         """Learn which strategy counts a plan or, if the statement does not run now, would."""
+
+    def note_origin(self, origin: Origin) -> None: ...
 
     def describe(self, query: str, *, with_collations: bool = False) -> list[Described]:
         """The query's columns. Reads no rows."""

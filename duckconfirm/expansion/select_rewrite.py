@@ -160,6 +160,13 @@ class OuterSelect:
         is_plain = orders_by_names and lists_only_keys and not reads_more
         return int(self._statement.typed(limit)) if is_plain else None
 
+    @property
+    def is_bare(self) -> bool:
+        """Whether it is the whole query, and lists only keys beside the call."""
+        statement, nodes = self._statement, self._request.select.nodes
+        is_whole = statement.verb in ("SELECT", "FROM", "WITH") and nodes[-1] is statement.nodes[-1]
+        return is_whole and all(self._key_of(item.expression) for item in self._others)
+
     def _key_of(self, span: Span) -> Key | None:
         identity = Identity.of(span, self._tables)
         return next((key for key in self.keys if key.identity.matches(identity)), None)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from duckconfirm.binder.bind import Binder
-from duckconfirm.binder.engine import Engine, needs_python
+from duckconfirm.binder.engine import Engine, Origin, needs_python
 from duckconfirm.binder.options import Options
 from duckconfirm.binder.source import Source
 from duckconfirm.expansion.executor import count
@@ -42,6 +42,10 @@ def expand_table_call(request: Request, engine: Engine) -> None:
     if plan.has_checks:
         engine.expect_refusals()
     outer.around(Sql(""), result, order)  # refuses a bad select list before any long count
+
+    x, y = (None if side.is_list else side.only.column.label for side in (plan.x, plan.y))
+    is_bare = outer.is_bare and not options.measures
+    engine.note_origin(Origin(request.function, x, y, options.level, is_bare))
 
     plan = replace(plan, pooling=result.pooling)
     drops_rows = "HAVING" in request.select.clauses

@@ -41,7 +41,7 @@ def columns(relation):
 def evaluate(names, tables, ieee=True):
     """For each name, its scalar form's result on each table of four or eight counts."""
     counts = pa.table({f"c{i}": cell for i, cell in enumerate(zip(*tables, strict=True))})
-    calls = (f'{name}({", ".join(counts.column_names)}) AS "{name}"' for name in names)
+    calls = (f'"{name}"({", ".join(counts.column_names)}) AS "{name}"' for name in names)
     return columns(connection(ieee).sql(f"SELECT {', '.join(calls)} FROM counts"))
 
 

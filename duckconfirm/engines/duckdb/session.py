@@ -9,7 +9,7 @@ from typing import Any
 
 import duckdb
 
-from duckconfirm.binder.engine import Described, Rereading, needs_python
+from duckconfirm.binder.engine import Described, Origin, Rereading, needs_python
 from duckconfirm.counting.kernel.resources import BYTES_FOR_A_PAIR, Resources
 from duckconfirm.engines.duckdb.files import is_csv
 from duckconfirm.engines.duckdb.held_tables import HeldTables
@@ -59,6 +59,7 @@ class Session:
     is_local: bool = True
     kept: list[duckdb.DuckDBPyRelation] = field(default_factory=list)  # read by the expansion
     may_refuse: bool = False
+    origins: list[Origin] = field(default_factory=list)
     chosen: list[tuple[Plan, Strategy[Any]]] = field(default_factory=list)
 
     @cached_property
@@ -91,6 +92,9 @@ class Session:
         self.chosen.append((plan, strategy))
         if self.runs_now and not strategy.is_compiled:
             WARMUP.spend(strategy.cost(plan).of(size))
+
+    def note_origin(self, origin: Origin) -> None:
+        self.origins.append(origin)
 
     @property
     def holds_rows(self) -> bool:

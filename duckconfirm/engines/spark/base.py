@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from duckconfirm.binder.engine import Described, Rereading
+from duckconfirm.binder.engine import Described, Origin, Rereading
 from duckconfirm.counting.sql.strategies import SQL_STRATEGIES
 from duckconfirm.errors import Error
 from duckconfirm.measures.catalogue import Catalogue
@@ -73,6 +73,9 @@ class SparkEngine:
 
     def note_strategy(self, plan: Plan, strategy: Strategy[Any], size: Size) -> None:
         """Spark's own plan shows a compiled strategy, as a Python step."""
+
+    def note_origin(self, origin: Origin) -> None:
+        """Only DuckDB's relations remember theirs."""
 
     def pivot_function(self, function: Function) -> str | None:
         return None
