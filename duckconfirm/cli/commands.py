@@ -4,7 +4,7 @@ import shutil
 import textwrap
 from pathlib import Path
 
-from duckconfirm.cli import inputs, lookalikes
+from duckconfirm.cli import inputs, lookalikes, signals
 from duckconfirm.cli.destination import Destination
 from duckconfirm.cli.progress import progress_bar
 from duckconfirm.cli.script import Script
@@ -24,16 +24,18 @@ def query(sql: str, db: Path | None, format_name: str | None, output: Path | Non
     """Run SQL, and print or save the rows of its last statement."""
     script, destination = Script.read(sql), Destination.of(format_name, output)
     with script.connect(db) as con, destination.draft() as draft:
-        inputs.protect(output, script, con)
-        with progress_bar(con), interruptible(con.native):
+        guard = inputs.Guard(output, script, con)
+        guard.check()
+        with progress_bar(con), interruptible(con.native, also=signals.handled()):
             result = con.sql_for(_NO_VARIABLES, script.text)
             if gives_no_table(result):
                 if output:
                     raise Error(f"The last statement gives no rows to write to {output}.")
                 return
-            inputs.protect(output, script, con)  # the script may have attached more views
+            guard.check()  # now, and not only after a long query
             result, warning = lookalikes.find(result)
             destination.write(result, script.text, draft)
+        guard.check()
         destination.deliver(draft)
     if warning:
         tell(warning)

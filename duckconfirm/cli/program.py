@@ -7,12 +7,13 @@ from collections.abc import Sequence
 
 import duckdb
 
+from duckconfirm.cli import signals
 from duckconfirm.cli.arguments import parser
 from duckconfirm.cli.terminal import tell
 from duckconfirm.errors import refusal_in
 
-# What a shell reports for a process that SIGINT or SIGPIPE has ended.
-_INTERRUPTED, _PIPE_CLOSED = 130, 141
+# A shell reports 128 plus the number of the signal that ended a process.
+_INTERRUPTED, _PIPE_CLOSED, _BY_SIGNAL = 130, 141, 128
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,14 +23,18 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     arguments = vars(parser().parse_args(argv))
     command = arguments.pop("command")
+    received: list[int] = []
     try:
-        command(**arguments)
+        with signals.as_interrupts(received):
+            command(**arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         # Otherwise Python would complain at exit, when it flushes what is left.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
     except (KeyboardInterrupt, duckdb.InterruptException):
+        if received:
+            return _BY_SIGNAL + received[0]
         tell("Interrupted.")
         return _INTERRUPTED
     except duckdb.Error as error:

@@ -16,6 +16,11 @@ from duckconfirm.sqlgen.steps import with_steps
 from duckconfirm.sqlgen.template import Step, revealed, sql
 
 _SOURCE = Step("duckconfirm_source", None)
+# Before DuckDB 2.0, alias() may give a condition's constant value, or only the name of a struct.
+_ARE_THE_SAME = (
+    "alias(x_column) = alias(y_column) AND hash(x_column) = hash(y_column) "
+    "AND NOT regexp_matches(alias(x_column), '^(true$|false$|constant_or_null)')"
+)
 
 
 def confirm_macro() -> Macro:
@@ -70,24 +75,45 @@ def _body(plan: Plan, parameters: dict[str, str]) -> str:
     body = sql(
         """
         WITH {source} AS (
-          SELECT {columns}
-          FROM query_table(table_name)
+          SELECT {names}
+          FROM (
+            SELECT {columns}
+            FROM query_table(table_name)
+          )
+          WHERE {one_column_each}
         )
         SELECT * FROM (
           {query}
         )
         """,
         source=_SOURCE,
-        columns=[f"{_not_a_string(given)} AS {column}" for column, given in parameters.items()],
+        names=list(parameters),
+        columns=[f"{_checked(given)} AS {column}" for column, given in parameters.items()],
+        one_column_each=_one_column_each(len(parameters)),
         query=with_steps(result.select(counts), DUCKDB),
     )
     return revealed(wrapped(body.text))
 
 
-def _not_a_string(parameter: str) -> str:
-    """A quoted name would be a constant, and give an empty result instead of an error."""
+def _checked(parameter: str) -> str:
+    """Refuses what would give misleading rows: a quoted name is a constant, and y is not x."""
+    text = f"alias({parameter})"
+    refusal = DUCKDB.fail("{} is a string, not a column. Leave out the quotes.", text)
+    checks = f"WHEN regexp_full_match({text}, '''([^'']|'''')*''') THEN {refusal}"
+    if parameter == "y_column":
+        refusal = DUCKDB.fail(
+            "x and y are the same, so each value would be paired with itself. To find the values "
+            "that share a unit, such as a basket, use confirm_pairs(table, unit, event)."
+        )
+        checks += f" WHEN {_ARE_THE_SAME} THEN {refusal}"
+    return f"CASE {checks} ELSE {parameter} END"
+
+
+def _one_column_each(parameters: int) -> str:
+    """COLUMNS(...) as an argument adds columns, which the fixed query would ignore."""
     refusal = DUCKDB.fail(
-        "{} is a string, not a column. Leave out the quotes.", f"alias({parameter})"
+        "A table macro takes one column for each argument, not several. "
+        "Call it once for each, or store the query with CONFIRM as a view."
     )
-    is_string = f"regexp_full_match(alias({parameter}), '''([^'']|'''')*''')"
-    return f"CASE WHEN {is_string} THEN {refusal} ELSE {parameter} END"
+    too_many = f"len([UNPACK(typeof(COLUMNS(*)))]) > {parameters}"
+    return f"CASE WHEN {too_many} THEN {refusal} ELSE true END"

@@ -1,5 +1,6 @@
 """Functions as DuckDB macros. No macro calls another, so each works after ATTACH."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from duckconfirm.render.arguments import cells_of_histogram
@@ -33,11 +34,23 @@ class Macro:
         )
 
 
-def macro_of(function: Function) -> Macro:
+def macro_of(function: Function, volatile: Collection[str]) -> Macro:
+    """A macro reads each argument many times, so it refuses one that calls a volatile function."""
+
+    def body(names: Sequence[str]) -> str:
+        # alias() gives the text of an expression, with the user's own macros written out.
+        shown = "alias(any_value({}))" if function.is_aggregate(len(names)) else "alias({})"
+        texts = f"concat_ws(' ', {', '.join(map(shown.format, names))})"
+        call = DUCKDB.text(rf"^(?:[^']|'[^']*')*\b(?:{'|'.join(sorted(volatile))})\(")
+        refusal = DUCKDB.fail(
+            f"An argument of {function.name} would differ each time it is read. "
+            "Compute it in a subquery, and give it a name."
+        )
+        result = function.call(names)
+        return f"CASE WHEN regexp_matches({texts}, {call}) THEN {refusal} ELSE {result} END"
+
     signatures = (tuple(map(DUCKDB.identifier, names)) for names in function.signatures)
-    return Macro(
-        function.name, function.description, {names: function.call(names) for names in signatures}
-    )
+    return Macro(function.name, function.description, {names: body(names) for names in signatures})
 
 
 def pivot_macro_of(function: Function) -> Macro:

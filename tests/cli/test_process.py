@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import signal
+import subprocess
 from contextlib import suppress
 
 import pytest
@@ -21,7 +22,8 @@ def at_terminal(start):
 
     def at_terminal(stream, *arguments):
         screen, device = pty.openpty()
-        process = start(*arguments, env={"COLUMNS": "80", "TERM": "xterm"}, **{stream: device})
+        streams = {"stdin": subprocess.PIPE, stream: device}
+        process = start(*arguments, env={"COLUMNS": "80", "TERM": "xterm"}, **streams)
         os.close(device)
 
         def chunks():
@@ -72,6 +74,19 @@ def test_long_work_shows_progress_and_ctrl_c_leaves_nothing(at_terminal):
     assert b"Interrupted." in rest
     assert b"Traceback" not in rest
     assert (process.wait(), process.stdout.read(), os.listdir()) == (130, b"", [])
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize(
+    "sql",
+    [ENDLESS, "SELECT CONFIRM(a, b) FROM read_csv('/dev/stdin')"],
+    ids=["working", "waiting for input"],
+)
+def test_a_request_to_end_leaves_nothing(at_terminal, number, sql):
+    process, chunks = at_terminal("stderr", "query", sql, "-o", "out.csv")
+    assert any(b"Working" in chunk for chunk in chunks)
+    process.send_signal(number)
+    assert (process.wait(60), os.listdir()) == (128 + number, [])
 
 
 @pytest.mark.parametrize("arguments", [["query", "FROM range(100_000)"], ["measures"]])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import wraps
 from typing import Any
@@ -30,10 +30,14 @@ _AS_STATEMENTS = {
 class Connection:
     """Runs CONFIRM and the measure functions. Everything else goes to DuckDB unchanged."""
 
+    # Polars picks its Arrow reader by this name, and would otherwise fetch rows and guess types.
+    __module__ = duckdb.DuckDBPyConnection.__module__
+
     def __init__(self, native: duckdb.DuckDBPyConnection, measures: Measures | None = None) -> None:
         self.native = native
         self._runner = Runner(native, measures or Measures())
         self._open_session: Session | None = None  # keeps alive what an open result reads
+        self._rows_changed: int | None = None  # by all the runs of our last executemany
 
     @property
     def counting(self) -> Counting:
@@ -81,13 +85,26 @@ class Connection:
         return self._execute(Caller.of_this_function(), query, parameters)
 
     def executemany(self, query: Any, parameters: Iterable[Any] | None = None) -> Connection:
-        caller = Caller.of_this_function()
-        if not self._runner.may_be_ours(query):
-            caller(self.native.executemany, query, parameters)
+        """As in DuckDB, only the last statement of a script is repeated."""
+        caller, runner = Caller.of_this_function(), self._runner
+        self._rows_changed, sets = None, []
+        is_listed = isinstance(parameters, Iterable) and not isinstance(parameters, str | Mapping)
+        if parameters is not None and is_listed and runner.may_be_ours(query):
+            parameters = sets = list(parameters)
+        if not sets:  # it is not ours, or DuckDB will refuse it
+            runner.pass_through(
+                query, parameters, lambda *given: caller(self.native.executemany, *given[:2])
+            )
             return self
-        for values in parameters or ():
-            self._execute(caller, query, values)
+        counts = [self._execute(caller, query, sets[0]).rowcount]
+        last = runner.last_statement(query)
+        counts += [self._execute(caller, last, values).rowcount for values in sets[1:]]
+        self._rows_changed = sum(counts) if min(counts) >= 0 else None
         return self
+
+    @property
+    def rowcount(self) -> int:
+        return self.native.rowcount if self._rows_changed is None else self._rows_changed
 
     def expand(self, query: str, params: Any = None) -> str:
         """The query as plain SQL, which runs on any DuckDB connection. Nothing is run."""
@@ -178,6 +195,7 @@ class Connection:
             self._open_session = session
             return native
 
+        self._rows_changed = None
         if not self._runner.may_be_ours(query):
             self._runner.pass_through(query, parameters, run)
             return self

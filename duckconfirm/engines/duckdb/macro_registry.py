@@ -21,6 +21,7 @@ from duckconfirm.render.formulas import Formulas
 from duckconfirm.render.functions import STRUCT_NAME, Function
 from duckconfirm.render.macros import OWNER_MARK, Macro, macro_of
 from duckconfirm.sqlgen.dialects import DUCKDB
+from duckconfirm.syntax.calls import VOLATILE_FUNCTIONS
 
 # DuckDB does not keep a function's callable alive for as long as the database can call it,
 # and calling a freed one crashes the process. So none is ever freed.
@@ -56,7 +57,9 @@ def function_named(name: str, catalogue: Catalogue) -> Function:
 @lru_cache(maxsize=1024)
 def macro_named(name: Name, catalogue: Catalogue = BUILT_IN) -> Macro:
     text, is_table = name
-    return TABLE_MACROS[text]() if is_table else macro_of(function_named(text, catalogue))
+    if is_table:
+        return TABLE_MACROS[text]()
+    return macro_of(function_named(text, catalogue), VOLATILE_FUNCTIONS)
 
 
 def closed_form_names() -> list[Name]:

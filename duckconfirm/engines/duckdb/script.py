@@ -88,6 +88,10 @@ class Runner:
             self._expand(statement, self._session(statement, caller, values, is_plain=True))
         return "".join(statement.sql for statement in statements) or script
 
+    def last_statement(self, query: Any) -> Any:
+        statements = self._statements(text_of(query))
+        return statements[-1].sql if statements else query
+
     def _statements(self, script: str) -> list[Statement]:
         self.native.extract_statements(script)  # reports a syntax error in the user's own words
         try:

@@ -6,24 +6,25 @@ counts a reference in `compiled` code, so do it before the loop.
 """
 
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from duckconfirm.counting.kernel.runtime.cache import SourcesCache
+
 Array = NDArray[Any]
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 def compiled(function: F, **options: bool) -> F:
-    """Compile on first use. Numba caches beside the source, or else in the user's cache folder."""
-    compile_ = partial(numba.njit, nogil=True, error_model="numpy", **options)
-    try:
-        return cast(F, compile_(cache=True)(function))
-    except RuntimeError:  # no folder is writable
-        return cast(F, compile_()(function))
+    """Compile on first use, and keep the code for later processes."""
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with suppress(RuntimeError, OSError):  # no folder is writable
+        dispatcher._cache = SourcesCache(function)
+    return cast(F, dispatcher)
 
 
 def looping(function: F) -> F:
