@@ -5,13 +5,23 @@ SPARK := $(if $(shell java -version 2>&1 | grep -E 'version "(1[7-9]|[2-9][0-9])
 # BI tools often bring an older DuckDB, so the tests open our files with these too.
 OLD_CLIENTS := .venv/clients/duckdb-1.4 .venv/clients/duckdb-1.5
 
-.PHONY: demo test test-spark simulate lint generate fuzz bench old-clients
+# Tests that reach every dependency, in about a minute once the kernel is compiled.
+QUICK_TESTS := tests/syntax tests/cli/test_formats.py tests/display/test_plot.py \
+	tests/kernel/test_settings.py tests/measures/test_exact_tests.py tests/trust/test_cache.py \
+	tests/trust/test_like_duckdb.py tests/cli/test_process.py
+LOWEST := .venv/lowest
+
+.PHONY: demo test test-lowest test-spark simulate lint generate fuzz bench old-clients
 
 demo: .venv/.core
 	$(BIN)/duckconfirm query examples/smoking_and_death.sql
 
 test: .venv/.test old-clients
 	$(BIN)/pytest -n 2 --dist loadgroup -m "not spark" $(TESTS)
+
+# With each dependency at the lowest version that pyproject.toml allows.
+test-lowest: $(LOWEST)/.installed
+	NUMBA_CACHE_DIR=$(LOWEST)/numba $(LOWEST)/bin/pytest -n 2 -m "not spark" $(QUICK_TESTS)
 
 test-spark: .venv/.test .venv/.spark
 	@$(if $(SPARK),,echo "The Spark tests need Java 17 or later."; exit 1)
@@ -44,6 +54,13 @@ bench: .venv/.bench $(addprefix .venv/.,$(SPARK))
 
 .venv/.test .venv/.lint .venv/.bench .venv/.spark: .venv/.%: .venv/.core
 	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@
+
+$(LOWEST)/.installed: pyproject.toml scripts/lowest_versions.py
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(PYTHON) scripts/lowest_versions.py > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt --editable '.[plot]' \
+		mpmath pandas polars pytest pytest-xdist pytz
 	touch $@
 
 old-clients: $(OLD_CLIENTS)

@@ -68,7 +68,9 @@ class Guard:
         for file in opened:
             yield f"an input of the query ('{file}')", file
         definitions = self._native.sql(_DEFINITIONS).fetchall()
-        ((search_path,),) = self._native.sql("SELECT current_setting('file_search_path')").fetchall()
+        ((search_path,),) = self._native.sql(
+            "SELECT current_setting('file_search_path')"
+        ).fetchall()
         for name in _names_reached(self._script.text, definitions):
             role = f"an input of the query ('{name}')"
             for folder in {"", *(search_path or "").split(",")}:

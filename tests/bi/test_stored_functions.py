@@ -109,6 +109,24 @@ def test_known_values_and_refusals(client, installed):
     assert "fisher_p does not exist" in exact
 
 
+def test_an_argument_that_differs_at_each_reading_is_refused(client, database):
+    _, *refused, named, quoted = client.run(
+        database,
+        [
+            "CREATE MACRO coin() AS random() < 0.5",
+            "SELECT confirm(random() < 0.5, death) FROM people",
+            "SELECT sex, rr(qsmk, coin()) FROM people GROUP BY sex",
+            "SELECT rr(qsmk, death, CAST(random() * 3 AS INT)) FROM people",
+            "SELECT rr(CAST(random() * 9 AS INT), 1, 2, 3)",
+            "SELECT confirm(x, true).n11 AS n FROM (SELECT random() < 2 AS x FROM people)",
+            "SELECT confirm(event <> 'random()', true).n11 AS n FROM log",
+        ],
+        read_only=False,
+    )
+    assert all("would differ each time it is read" in answer for answer in refused)
+    assert (named, quoted) == ([{"n": 1629}], [{"n": 300}])
+
+
 def test_macros_work_after_attach_and_ignore_the_callers_own(client, installed, ours, tmp_path):
     queries = {
         "SELECT lib.kemeny_f(qsmk, death) AS f, lib.rr_lower(qsmk, death) AS low FROM lib.people": (

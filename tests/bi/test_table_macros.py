@@ -64,6 +64,7 @@ CASES = {
     "text that starts and ends with a string": without(
         "y", rows_case("typed", "'<' || word || '>'", "outcome")
     ),
+    "two conditions that never hold": without("x, y", rows_case("typed", "bit > 1", "bit > 2")),
     "many values on both sides": rows_case("typed", "word", "day"),
     "collated rows": without("x, y, flags", rows_case("collated", "word", "outcome")),
     "collated pairs": without("x, y, flags", pairs_case("collated", "basket", "word")),
@@ -93,6 +94,11 @@ REFUSED = {
     "FROM confirm_pairs('log', user_id, event, min_count := 0)": "1 or more, but was given 0",
     "FROM confirm_pairs('log', user_id, event, min_count := 2.5)": "but was given 2.5",
     "FROM confirm_pairs('log', user_id, event, min_count := NULL)": "but was given NULL",
+    "FROM confirm('people', COLUMNS('qsmk|sex'), death)": "one column for each argument",
+    "FROM confirm('people', death, COLUMNS('qsmk|sex'))": "one column for each argument",
+    "FROM confirm_pairs('people', age, COLUMNS('qsmk|sex'))": "one column for each argument",
+    "FROM confirm('log', event, event)": "use confirm_pairs",
+    "FROM confirm('log', upper(event), upper(EVENT))": "use confirm_pairs",
     "FROM confirm('typed', wrod, outcome)": "wrod",
 }
 
@@ -126,6 +132,20 @@ def test_a_table_macro_gives_the_rows_of_confirm(name, answers, expected):
 @pytest.mark.parametrize(("query", "message"), REFUSED.items())
 def test_a_bad_argument_is_an_error(query, message, answers):
     assert message in answers[query]
+
+
+def test_a_random_argument_is_drawn_once(client, with_tables):
+    cells = "n11 + n10 + n01 + n00"
+    rows, pairs = client.run(
+        with_tables,
+        [
+            f"SELECT {cells} AS n, n11 + n01 AS y FROM confirm('people', random() < 0.5, death)",
+            f"SELECT {cells} AS n, count(DISTINCT n11 + n10) AS margins "
+            "FROM confirm_pairs('people', seqn % 500, floor(random() * 4)) GROUP BY n, x",
+        ],
+    )
+    assert rows == [{"n": 1629, "y": 318}]
+    assert pairs == [{"n": pairs[0]["n"], "margins": 1}] * 4
 
 
 def test_our_connection_has_them_without_installing(ours):

@@ -4,7 +4,6 @@ import csv
 import os
 import re
 import shutil
-import subprocess
 import sys
 import zipfile
 
@@ -12,17 +11,9 @@ import pytest
 
 import duckconfirm
 from tests.support.data import EXAMPLE_DATA, ROOT
+from tests.support.pip import OFFLINE, output_of
 
 pytestmark = pytest.mark.xdist_group("packaging")
-
-# The dependencies and the build backend are already here, so nothing is downloaded.
-OFFLINE = ["--quiet", "--no-deps", "--no-build-isolation", "--no-index", "--no-cache-dir"]
-
-
-def output_of(*command, **options):
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 @pytest.fixture(scope="module")

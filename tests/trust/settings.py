@@ -4,9 +4,9 @@
 FAR_REACHING = {
     "arrow_large_buffer_size": ["true"],
     "arrow_lossless_conversion": ["true"],
-    "arrow_output_list_view": ["true; SET arrow_output_version = '1.5'"],
-    "arrow_output_version": ["'1.5'", "'1.4'; SET produce_arrow_string_view = true"],
-    "calendar": ["'hebrew'"],
+    "arrow_output_list_view": ["true"],
+    "arrow_output_version": ["'1.5'"],
+    "calendar": ["'buddhist'", "'hebrew'"],
     "default_collation": ["'nocase'"],
     "default_null_order": ["'NULLS_FIRST'"],
     "default_order": ["'DESC'"],
@@ -19,9 +19,17 @@ FAR_REACHING = {
     "integer_division": ["true"],
     "preserve_identifier_case": ["'uppercase'", "'lowercase'"],
     "preserve_insertion_order": ["false"],
+    "produce_arrow_string_view": ["true"],
     "python_enable_replacements": ["false"],
     "timezone": ["'America/New_York'"],
-    "warnings_as_errors": ["true; SET enable_logging = true"],
+    "warnings_as_errors": ["true"],
+}
+# What must be set first, for a setting to have any effect.
+FIRST = {
+    "arrow_output_list_view": "arrow_output_version = '1.5'",
+    "produce_arrow_string_view": "arrow_output_version = '1.4'",
+    "logging_level": "enable_logging = true",
+    "warnings_as_errors": "enable_logging = true",
 }
 
 _BY_VALUE = {
@@ -66,7 +74,7 @@ _BY_VALUE = {
         extension_repository_directory file_search_path home_directory secret_directory
         temp_directory""",
     "['{folder}']": "allowed_directories allowed_paths extension_directories",
-    "'{folder}/log'": "log_query_path profile_output profiling_output",
+    "'{folder}/log.txt'": "log_query_path profile_output profiling_output",
     "'other'": "schema",
     "'other,main'": "search_path",
     "'someone'": "password user username",
@@ -85,7 +93,7 @@ _BY_VALUE = {
     "'rle'": "force_compression",
     "'NONE'": "fsync_mode",
     "'geojson'": "json_geometry_format",
-    "'TRACE'; SET enable_logging = true": "logging_level",
+    "'TRACE'": "logging_level",
     "'DISABLE_SELECTED'": "logging_mode",
     "'stdout'": "logging_sink",
     "'NULLS_FIRST'": "null_order",
