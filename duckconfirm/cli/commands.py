@@ -11,7 +11,6 @@ from duckconfirm.cli.script import Script
 from duckconfirm.cli.terminal import show, tell
 from duckconfirm.display.cells import gives_no_table
 from duckconfirm.engines.duckdb import install as installing
-from duckconfirm.engines.duckdb.interrupts import interruptible
 from duckconfirm.engines.duckdb.replacement_scans import Caller
 from duckconfirm.errors import Error
 from duckconfirm.measures.catalogue import BUILT_IN, FAMILIES
@@ -26,7 +25,7 @@ def query(sql: str, db: Path | None, format_name: str | None, output: Path | Non
     with script.connect(db) as con, destination.draft() as draft:
         guard = inputs.Guard(output, script, con)
         guard.check()
-        with progress_bar(con), interruptible(con.native, also=signals.handled()):
+        with progress_bar(con), signals.stoppable(con.native, draft.parent):
             result = con.sql_for(_NO_VARIABLES, script.text)
             if gives_no_table(result):
                 if output:

@@ -12,8 +12,8 @@ from duckconfirm.cli.arguments import parser
 from duckconfirm.cli.terminal import tell
 from duckconfirm.errors import refusal_in
 
-# A shell reports 128 plus the number of the signal that ended a process.
-_INTERRUPTED, _PIPE_CLOSED, _BY_SIGNAL = 130, 141, 128
+# What a shell reports for a process that SIGINT or SIGPIPE has ended.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _PIPE_CLOSED
     except (KeyboardInterrupt, duckdb.InterruptException):
         if received:
-            return _BY_SIGNAL + received[0]
+            return signals.status_after(received[0])
         tell("Interrupted.")
         return _INTERRUPTED
     except duckdb.Error as error:

@@ -22,8 +22,7 @@ def at_terminal(start):
 
     def at_terminal(stream, *arguments):
         screen, device = pty.openpty()
-        streams = {"stdin": subprocess.PIPE, stream: device}
-        process = start(*arguments, env={"COLUMNS": "80", "TERM": "xterm"}, **streams)
+        process = start(*arguments, env={"COLUMNS": "80", "TERM": "xterm"}, **{stream: device})
         os.close(device)
 
         def chunks():
@@ -77,16 +76,20 @@ def test_long_work_shows_progress_and_ctrl_c_leaves_nothing(at_terminal):
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
-@pytest.mark.parametrize(
-    "sql",
-    [ENDLESS, "SELECT CONFIRM(a, b) FROM read_csv('/dev/stdin')"],
-    ids=["working", "waiting for input"],
-)
-def test_a_request_to_end_leaves_nothing(at_terminal, number, sql):
-    process, chunks = at_terminal("stderr", "query", sql, "-o", "out.csv")
+def test_a_request_to_end_leaves_nothing(at_terminal, number):
+    process, chunks = at_terminal("stderr", "query", ENDLESS, "-o", "out.csv")
     assert any(b"Working" in chunk for chunk in chunks)
     process.send_signal(number)
     assert (process.wait(60), os.listdir()) == (128 + number, [])
+
+
+def test_it_ends_on_request_even_while_duckdb_waits_on_a_pipe(start):
+    sql = "SELECT CONFIRM(a, b) FROM read_csv('/dev/stdin')"
+    process = start("query", sql, "-o", "out.csv", stdin=subprocess.PIPE)
+    process.stdin.write(b"a,b\n" + b"1,0\n" * 20_000_000)  # returns once DuckDB has read it
+    process.stdin.flush()
+    process.terminate()
+    assert (process.wait(60), os.listdir()) == (143, [])
 
 
 @pytest.mark.parametrize("arguments", [["query", "FROM range(100_000)"], ["measures"]])

@@ -71,7 +71,7 @@ _BY_VALUE = {
         max_temp_directory_size wal_autocheckpoint write_buffer_row_group_memory_limit""",
     "'200MB'": "block_allocator_memory max_memory memory_limit operator_memory_limit",
     "'{folder}'": """
-        extension_repository_directory file_search_path home_directory secret_directory
+        file_search_path home_directory secret_directory
         temp_directory""",
     "['{folder}']": "allowed_directories allowed_paths extension_directories",
     "'{folder}/log.txt'": "log_query_path profile_output profiling_output",
@@ -117,7 +117,8 @@ _BY_REASON = {
         redact_http_logs""",
     "cannot be changed once the database is open": """
         access_mode allow_unredacted_secrets allow_unsigned_extensions
-        disable_database_invalidation duckdb_api standard_vector_size""",
+        disable_database_invalidation duckdb_api extension_repository_directory
+        standard_vector_size""",
     "has no other value without a native extension": "active_grammar_extensions current_dialect",
 }
 SKIPPED = {name: reason for reason, names in _BY_REASON.items() for name in names.split()}

@@ -10,6 +10,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from tests.trust.events import cells, counts
+
 LATE_VALUES = """
     SELECT if(i < 200, NULL, {}) AS ratio, CAST(i AS SMALLINT) AS small FROM range(300) AS t(i)"""
 
@@ -66,3 +68,9 @@ def test_executemany(con, script, sets):
         return result, connection.execute("FROM t").fetchall(), connection.rowcount
 
     assert outcome(con, "rr(30, 70, 10, 90)") == outcome(duckdb.connect(), "CAST(3 AS DOUBLE)")
+
+
+def test_a_list_of_numbered_parameters(counter):
+    """This needs sqlglot 30.36."""
+    found = counter.sql("SELECT CONFIRM(a, b) FROM ev WHERE g IN ($1,$2)", params=[0, 1])
+    assert counts(found) == [cells(lambda i: i % 3 < 2)]

@@ -1,5 +1,6 @@
 """What the user has named as we name something keeps working."""
 
+import duckdb
 import pytest
 
 import duckconfirm
@@ -42,6 +43,21 @@ def test_a_macro_made_on_the_bare_connection(con):
     con.native.execute(THEIRS)
     duckconfirm.register(con.native)
     assert value(con.native) == "theirs"
+
+
+def test_a_macro_made_on_a_wrapped_connection_wins_at_once():
+    with duckdb.connect() as native:
+        con = duckconfirm.wrap(native)
+        assert value(con) == pytest.approx(3)
+        native.execute(THEIRS)
+        assert value(con) == value(native) == "theirs"
+
+
+def test_a_temporary_macro_made_behind_our_back_is_not_replaced():
+    with duckconfirm.connect() as con:
+        con.sql("SELECT lift(1, 2, 3, 4)").fetchall()
+        con.native.execute(THEIRS.replace("MACRO", "TEMP MACRO"))
+        assert value(con) == "theirs"
 
 
 def test_a_macro_made_on_a_cursor(con):

@@ -18,7 +18,9 @@ def connect(
 
 def wrap(connection: duckdb.DuckDBPyConnection | Connection) -> Connection:
     """Our connection over an existing one. They share their transaction and temporary tables."""
-    return connection if isinstance(connection, Connection) else Connection(connection)
+    if isinstance(connection, Connection):
+        return connection
+    return Connection(connection, is_shared=True)
 
 
 def register(connection: duckdb.DuckDBPyConnection | Connection) -> None:
@@ -28,7 +30,7 @@ def register(connection: duckdb.DuckDBPyConnection | Connection) -> None:
 
 @lru_cache(maxsize=1)
 def _over(native: duckdb.DuckDBPyConnection) -> Connection:
-    return Connection(native)
+    return wrap(native)
 
 
 def default_connection() -> Connection:

@@ -33,9 +33,16 @@ class Connection:
     # Polars picks its Arrow reader by this name, and would otherwise fetch rows and guess types.
     __module__ = duckdb.DuckDBPyConnection.__module__
 
-    def __init__(self, native: duckdb.DuckDBPyConnection, measures: Measures | None = None) -> None:
+    def __init__(
+        self,
+        native: duckdb.DuckDBPyConnection,
+        measures: Measures | None = None,
+        *,
+        is_shared: bool = False,
+    ) -> None:
         self.native = native
         self._runner = Runner(native, measures or Measures())
+        self._runner.is_shared = is_shared
         self._open_session: Session | None = None  # keeps alive what an open result reads
         self._rows_changed: int | None = None  # by all the runs of our last executemany
 

@@ -4,7 +4,7 @@ import os
 import signal
 import socket
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from threading import Thread, current_thread, main_thread
 
@@ -18,19 +18,31 @@ def interruptible(con: duckdb.DuckDBPyConnection, also: Collection[int] = ()) ->
     A program that handles Ctrl-C in its own way keeps its query. `also` names more signals that
     stop it.
     """
-    if current_thread() is not main_thread():  # the only one that Ctrl-C reaches
-        yield
-        return
     stopping = {*also}
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         stopping.add(signal.SIGINT)
+    try:
+        with watching(stopping, lambda _: con.interrupt()):
+            yield
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # DuckDB saw the signal before our thread did
+            raise KeyboardInterrupt from None
+        raise
+
+
+@contextmanager
+def watching(numbers: Collection[int], react: Callable[[int], object]) -> Iterator[None]:
+    """React to these signals at once, in a thread, however busy the main one is."""
+    if current_thread() is not main_thread():  # the only one that signals reach
+        yield
+        return
     signals, wakeup = socket.socketpair()
     wakeup.setblocking(False)
 
     def watch() -> None:
         while number := signals.recv(1):
-            if number[0] in stopping:
-                con.interrupt()
+            if number[0] in numbers:
+                react(number[0])
             if previous != -1:
                 _pass_on(number, previous)
 
@@ -39,10 +51,6 @@ def interruptible(con: duckdb.DuckDBPyConnection, also: Collection[int] = ()) ->
     watcher.start()
     try:
         yield
-    except RuntimeError as error:
-        if str(error) == "Query interrupted":  # DuckDB saw the signal before our thread did
-            raise KeyboardInterrupt from None
-        raise
     finally:
         signal.set_wakeup_fd(previous)
         wakeup.close()

@@ -116,10 +116,13 @@ class Functions:
         return bool(found.fetchall())
 
     def provide(self, names: Iterable[Name], catalogue: Catalogue) -> None:
+        names = set(names)
+        if names - self.users - self._lasting:
+            self.forget_users()  # a macro made behind our back must not be replaced
         users = self.users
         for name, _ in users & self._created:
             self.withdraw(name)
-        missing = set(names) - users - self._lasting
+        missing = names - users - self._lasting
         for name, is_table in missing:
             if not is_table:
                 self.provide_python(function_named(name, catalogue).python_measures)

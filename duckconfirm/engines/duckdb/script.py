@@ -51,6 +51,7 @@ class Runner:
     def __init__(self, native: duckdb.DuckDBPyConnection, measures: Measures) -> None:
         self.native, self.measures, self.functions = native, measures, Functions(native)
         self.counting: Counting = "auto"
+        self.is_shared = False  # whether the user also runs SQL on the bare connection
         self.tables = HeldTables(native)
         self.progress: float | None = None  # while the kernel works
 
@@ -122,6 +123,8 @@ class Runner:
     def _session(
         self, statement: Statement, caller: Caller, params: Any, *, is_plain: bool
     ) -> Session:
+        if self.is_shared and self.measures.catalogue.functions.keys() & statement.names_called:
+            self.functions.forget_users()
         may_lack_values = is_plain or statement.verb == "PREPARE"
         may_compile = not is_plain and (statement.runs_now or statement.verb == "EXPLAIN")
         return Session(
