@@ -70,5 +70,7 @@ def each_for_the_others(table, conditions, y) -> list[tuple[float, float]]:
     of_y, found = logit(y, matrix), []
     for place in range(1, matrix.shape[1]):
         others = np.delete(matrix, place, axis=1)
-        found.append(risk_ratio(matrix[:, place], y, others, expit(others @ np.delete(of_y, place))))
+        found.append(
+            risk_ratio(matrix[:, place], y, others, expit(others @ np.delete(of_y, place)))
+        )
     return found

@@ -56,4 +56,6 @@ def _flags(column: pa.Array) -> Array:
     # Arrow's own conversion takes one bit at a time.
     first, skipped = divmod(column.offset, 8)
     packed = np.frombuffer(column.buffers()[1], np.uint8, offset=first)
-    return np.unpackbits(packed, count=skipped + len(column), bitorder="little")[skipped:].view(bool)
+    return np.unpackbits(packed, count=skipped + len(column), bitorder="little")[skipped:].view(
+        bool
+    )

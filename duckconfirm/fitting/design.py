@@ -17,7 +17,7 @@ from duckconfirm.fitting.terms import Indicators, Spline
 ABSORB_FROM = 30  # levels
 MAX_COLUMNS = 1000
 MAX_LEVEL_CELLS = 1 << 24  # absorbed levels times columns
-_CHUNK_ROWS = 4096  # so that the work stays in the cache
+_CHUNK_ROWS = 8192  # so that the work stays in the cache
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Design:
             if isinstance(term, Indicators) and term.covariate.column == event.column:
                 others = term.levels.to_pylist()[1:]
                 if event.value in others:
-                    return block.start + others.index(event.value)
+                    return int(block.start + others.index(event.value))
         return 0
 
     def columns_for(self, fit: Fit) -> frozenset[int]:

@@ -19,8 +19,8 @@ _OfPairs = Callable[[Array, Array], Array]
 
 _NODES = np.linspace(0, 1, 5)
 _POWERS_FROM_NODES = np.linalg.inv(np.vander(_NODES))
-_FOURTH_DIFFERENCE = np.array([1, -4, 6, -4, 1])
-_SMOOTH = 2e-5
+# The most for a cell's third and fourth differences. Either alone may vanish by accident.
+_SMOOTH = {3: 2e-4, 4: 2e-5}
 
 
 def ebgm(n11: ArrayLike, expected: ArrayLike, *prior: ArrayLike) -> Array:
@@ -116,14 +116,17 @@ def _interpolated(exact: _OfPairs, n: Array, log_e: Array, cells_per_log: int = 
     crowded = member[is_crowded]
     nodes = (start[crowded] + _NODES[:, None]) / cells_per_log
     values = np.full((len(_NODES), len(cells)), np.nan)
-    values[:, is_crowded] = exact(np.tile(n[crowded], len(_NODES)), nodes.ravel()).reshape(nodes.shape)
+    values[:, is_crowded] = exact(np.tile(n[crowded], len(_NODES)), nodes.ravel()).reshape(
+        nodes.shape
+    )
     position -= start
     result = np.zeros(len(n))
     for coefficients in _POWERS_FROM_NODES @ values:
         result *= position
         result += coefficients[cell]
     alone = np.flatnonzero(~is_crowded[cell])
-    rough = np.flatnonzero((abs(_FOURTH_DIFFERENCE @ values) > _SMOOTH)[cell])
+    bends = [abs(np.diff(values, order, axis=0)) > most for order, most in _SMOOTH.items()]
+    rough = np.flatnonzero(np.take(np.vstack(bends).any(axis=0), cell))
     result[alone] = exact(n[alone], log_e[alone])
     result[rough] = _interpolated(exact, n[rough], log_e[rough], 8 * cells_per_log)
     return result

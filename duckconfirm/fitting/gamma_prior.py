@@ -12,11 +12,15 @@ from duckconfirm.fitting.rows import Array
 
 FEWEST_PAIRS = 50
 FEWEST_REPEATED = 10  # pairs seen once say almost nothing about the prior
-BINS_PER_LOG = 32  # a histogram this fine in ln(expected) is as good as the pairs
+BINS_PER_LOG = 32  # of ln(expected), if each bin is given by its mean
 
 # The shape and mean of each component, and the first one's weight. DuMouchel's start is first.
-_STARTS = ((0.2, 2, 2, 0.5, 1 / 3), (2, 8, 2, 1, 0.05), (1, 2, 50, 1, 0.1), (0.5, 30, 1, 1, 0.2))
-_BOUNDS = np.log([(1e-3, 1e4), (1e-4, 1e6), (1e-3, 1e4), (1e-4, 1e6), (1e-9, 1e9)])
+_STARTS = ((0.2, 2, 2, 0.5, 1 / 3), (2, 8, 2, 1, 0.05), (1, 2, 20, 1, 0.1), (0.5, 30, 1, 1, 0.2))
+# Where little is associated, a component would shrink to a point. If that fell just above 1,
+# so would every pair's eb05.
+_NARROWEST = 25.0
+_BOUNDS = np.log([(1e-3, _NARROWEST), (1e-4, 1e6)] * 2 + [(1e-9, 1e9)])
+_CHANCE_GAIN = 7.5  # in log likelihood, which five parameters exceed once in 100
 
 
 class Prior(NamedTuple):
@@ -32,7 +36,8 @@ class Prior(NamedTuple):
 def fit_prior(n11: ArrayLike, log_expected: ArrayLike, pairs: ArrayLike) -> Prior:
     """By maximum likelihood, from a histogram. Pairs never seen, or not expected, are left out.
 
-    As in openEBGM, each component is truncated at zero on its own.
+    As in openEBGM, each component is truncated at zero on its own. If the pairs differ from their
+    expected counts by no more than chance, the prior is a narrow one about 1.
     """
     histogram = np.array([n11, log_expected, pairs], float)
     n, log_e, count = histogram[:, np.isfinite(histogram).all(axis=0) & (histogram[0] > 0)]
@@ -49,6 +54,9 @@ def fit_prior(n11: ArrayLike, log_expected: ArrayLike, pairs: ArrayLike) -> Prio
         for start in np.log([(*start, weight / (1 - weight)) for *start, weight in _STARTS])
     ]
     best = min(fits, key=lambda fit: np.nan_to_num(fit.fun, nan=np.inf))
+    centred, _ = _loss(np.log([_NARROWEST, 1, _NARROWEST, 1, 1]), *data)
+    if (centred - best.fun) * count.sum() < _CHANCE_GAIN:
+        return Prior(_NARROWEST, _NARROWEST, _NARROWEST, _NARROWEST, 0.5)
     downhill = np.clip(best.x - best.jac, *_BOUNDS.T) - best.x
     if not abs(downhill).max() < 1e-3:
         raise Error(
@@ -77,5 +85,7 @@ def _loss(
     belongs = share * np.exp(joint - likelihood)
     by_mean = (n - shape * odds / some) / (1 + odds)
     by_shape = shape * (digamma(shape + counts) - digamma(shape))[:, place] + log_none / some
-    gradient = np.column_stack([np.vecdot(belongs, by_shape - by_mean), np.vecdot(belongs, by_mean)])
+    gradient = np.column_stack(
+        [np.vecdot(belongs, by_shape - by_mean), np.vecdot(belongs, by_mean)]
+    )
     return -share @ likelihood, -np.append(gradient, belongs[0].sum() - expit(logs[4]))

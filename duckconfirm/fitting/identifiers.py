@@ -41,11 +41,15 @@ def find_ids(
         alike = (np.vecdot(residuals, residuals) - sums["residual squares"])[has_it]
         pairs = (np.vecdot(spreads, spreads) - sums["spread squares"])[has_it].clip(0.01)
         variance, error = abs(alike) / pairs, np.sqrt(2 / pairs)
+        z, is_weak = (variance / error).max(), _CLEAR_Z * error.min() > _HARMFUL_VARIANCE
         if (variance > np.maximum(_CLEAR_Z * error, _HARMLESS_VARIANCE)).any():
             clear.append(suspect)
-        elif suspect.width >= _MANY_LEVELS and _CLEAR_Z * error.min() > _HARMFUL_VARIANCE:
-            z = (variance / error).max()
-            if z > _SUSPICIOUS_Z or max(_trend(solvers[p], block) for p in has_it) < _CLEAR_TREND:
+        elif is_weak and suspect.width + 1 < ABSORB_FROM:
+            clear += [suspect] * bool(z > _SUSPICIOUS_Z)
+        elif is_weak:
+            has_trend = max(_trend(solvers[p], block) for p in has_it) > _CLEAR_TREND
+            has_many = suspect.width >= min(_MANY_LEVELS, solvers[0].model.size / 5)
+            if z > _SUSPICIOUS_Z or (not has_trend and (has_many or z > _SUSPICIOUS_Z / 2)):
                 unproven.append((z, suspect))
     # With few rows for each level the test is weak. One label can be absorbed at little cost,
     # so the likeliest id is, unless it plainly acts as a quantity.
@@ -58,7 +62,9 @@ def _trend(solver: Solver, block: slice) -> float:
     """Wald's statistic for a spline."""
     units = np.eye(block.stop - block.start, len(solver.coefficients), block.start)
     covariance = np.array([solver.information.solve(unit)[block] for unit in units])
-    return float(solver.coefficients[block] @ np.linalg.solve(covariance, solver.coefficients[block]))
+    return float(
+        solver.coefficients[block] @ np.linalg.solve(covariance, solver.coefficients[block])
+    )
 
 
 @dataclass(frozen=True)

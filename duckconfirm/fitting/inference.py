@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import sqrt
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def estimates(
     lacks_overlap = [each.reason in (Reason.POOR_OVERLAP, Reason.NO_OVERLAP) for each in found]
     if any(lacks_overlap):
         moments = rows.summed(contributions, fitted)
-        for place in np.flatnonzero(lacks_overlap):
+        for place in np.flatnonzero(lacks_overlap).tolist():
             found[place] = replace(found[place], determined_by=_strongest(moments, place))
     return found
 
@@ -54,9 +55,14 @@ def _estimate(sums: Sums, solver: Solver, cells: Array) -> Estimate:
     n11, n10, n01, n00 = cells
     overlap = float(sums["spread"] * cells.sum() / ((n11 + n10) * (n01 + n00)))
     estimate = Estimate(round(sums["n_used"]), overlap=overlap)
+    fewest = min(n11 + n10, n01 + n00, n11 + n01, n10 + n00) / len(solver.used)
+    is_unstable = not solver.is_done or sums["risk_without"] < 0
+    # Any handful of rows can be told from the rest, given as many parameters.
+    if (is_unstable or overlap < NO_OVERLAP) and min(n11 + n10, n01 + n00) < len(solver.used):
+        return replace(estimate, reason=Reason.TOO_FEW_EXPOSED)
     if overlap < NO_OVERLAP:
         return replace(estimate, reason=Reason.NO_OVERLAP)
-    if not solver.is_done or sums["risk_without"] < 0:
+    if is_unstable:
         return replace(estimate, reason=Reason.UNSTABLE_MODEL)
     if sums["risk_with"] + sums["risk_without"] == 0:
         return replace(estimate, reason=Reason.NO_COMPARISON)
@@ -68,7 +74,7 @@ def _estimate(sums: Sums, solver: Solver, cells: Array) -> Estimate:
         estimate = replace(estimate, degrees=float(degrees))
     if overlap < POOR_OVERLAP:
         estimate = replace(estimate, reason=Reason.POOR_OVERLAP)
-    elif min(n11 + n10, n01 + n00, n11 + n01, n10 + n00) < FEWEST_PER_PARAMETER * len(solver.used):
+    elif fewest < FEWEST_PER_PARAMETER:
         estimate = replace(estimate, reason=Reason.FEW_PER_PARAMETER)
     return replace(estimate, sums=_pooled(sums, solver, cells))
 
@@ -96,19 +102,21 @@ def _pooled(sums: Sums, solver: Solver, cells: Array) -> Pooled:
         "room_above": min(n10, n01),
         "room_below": min(n11, n00),
     }
+    # A small arm in which all fare alike has no residuals. Allow for two who would not have.
+    unseen = 2 / (n11 + n10) ** 2 + 2 / (n01 + n00) ** 2
     return Pooled(
         **{name: float(count / design_effect) for name, count in counts.items()},
         pooled_expected=float(max(0, n11 - (higher - lower))),
-        rr_adj_error=float(np.sqrt(variances[0]) / lower) if higher * lower > 0 else None,
-        risk_diff_adj_error=float(np.sqrt(variances[1]) / sums["arm_weight"]),
+        rr_adj_error=sqrt(variances[0] / lower**2 + unseen) if higher * lower > 0 else None,
+        risk_diff_adj_error=sqrt(variances[1] / sums["arm_weight"] ** 2 + unseen),
     )
 
 
 def _clustered(totals: Array, n: float, columns: int) -> Array:
     """With the usual correction for few clusters (Cameron and Miller 2015)."""
-    clusters = max(2, np.count_nonzero(totals.any(axis=0)))
-    squares: Array = np.vecdot(totals, totals)
-    return squares * clusters / (clusters - 1) * (n - 1) / max(n - columns, n / 4)
+    clusters = max(2, int(totals.any(axis=0).sum()))
+    correction = clusters / (clusters - 1) * (n - 1) / max(n - columns, n / 4)
+    return np.asarray(correction * np.vecdot(totals, totals))
 
 
 def _strongest(moments: Sums, place: int) -> tuple[Covariate, ...]:
@@ -118,4 +126,6 @@ def _strongest(moments: Sums, place: int) -> tuple[Covariate, ...]:
         count, first, second = values[:, place]
         variances[covariate] = second / count - (first / count) ** 2
     least = max(variances.values(), default=0) / 25
-    return tuple(sorted((c for c, v in variances.items() if v > least), key=lambda c: -variances[c]))
+    return tuple(
+        sorted((c for c, v in variances.items() if v > least), key=lambda c: -variances[c])
+    )

@@ -13,7 +13,7 @@ from duckconfirm.fitting.design import Chunk, Design
 from duckconfirm.fitting.rows import Array, Rows, Sums, sums_by, total
 
 _CERTAIN = 30.0  # log odds
-_MAX_PASSES = 80
+_MAX_PASSES = 70
 # Of Newton's decrement, the squared distance from the maximum in standard errors.
 _TOLERANCE, _TOLERANCE_WITH_MANY_ROWS, _TOLERANCE_OF_A_START = 1e-10, 0.02, 1.0
 # A sample can be separated where the whole is not, so a start is shrunk.
@@ -26,6 +26,7 @@ class Model:
     among: tuple[int, int]  # the events that must be known
     columns: frozenset[int]
     absorbs: bool
+    size: float = field(compare=False)  # how many it counts
     mean: float = field(compare=False)  # of the response
 
 
@@ -111,10 +112,13 @@ class Solver:
         decrement = step @ gradient
         rate = decrement / self._decrement if self._decrement > 0 else np.nan
         self._best, self._likelihood, self._decrement = self.coefficients, likelihood, decrement
-        self.coefficients = self.coefficients + step
+        # Under separation each step is as long as the last, and leaves 1/e of the decrement.
+        is_separated = decrement < 0.1 and 0.35 < rate < 0.39 and not self.reuses_information
+        self.coefficients = self.coefficients + step * (20 if is_separated else 1)
         # Old information leaves a steady share of the distance, so the next one can be foreseen.
         left = decrement * rate if self.reuses_information and rate < 0.1 else decrement
-        self.is_done = left < tolerance
+        # Each row that is already certain still leaves a trace.
+        self.is_done = not is_separated and left < tolerance + 1e-12 * self.model.size
         self.reuses_information &= not rate >= 0.1
         if self.model.absorbs:
             # Newton would take a level with only one response to infinity one pass at a time.
@@ -139,7 +143,10 @@ def solve(rows: Rows, sample: Rows | None, design: Design, models: Sequence[Mode
 def _iterate(
     rows: Rows, design: Design, solvers: Sequence[Solver], penalty: float, tolerance: float
 ) -> None:
-    for _ in range(_MAX_PASSES):
+    for passes in range(_MAX_PASSES):
+        if passes == _MAX_PASSES // 2:
+            # A spline that nearly separates the rows creeps on for ever, and changes little.
+            tolerance = max(tolerance, _TOLERANCE_WITH_MANY_ROWS)
         active = [solver for solver in solvers if not solver.is_done]
         if not active:
             return

@@ -93,7 +93,9 @@ def variance_sums(batch: pa.RecordBatch, solved: Solved) -> Sums:
             terms = [surprise * ratio, surprise * difference]
             weighted = [term * weight for term in terms]
             sums = {
-                "by_row": np.array([np.vecdot(*pair) for pair in zip(terms, weighted, strict=True)]),
+                "by_row": np.array(
+                    [np.vecdot(*pair) for pair in zip(terms, weighted, strict=True)]
+                ),
                 "cmh_variance": np.vecdot(spread * weight, if_equal * if_equal),
             }
             if design.levels:

@@ -52,6 +52,7 @@ class Reason(StrEnum):
     # No estimate.
     NO_COMPARISON = auto()  # an arm is empty, or nobody comparable has y
     NO_OVERLAP = auto()  # the covariates determine x
+    TOO_FEW_EXPOSED = auto()  # an arm has fewer rows than the model has parameters
     TOO_FEW_CLUSTERS = auto()
     UNSTABLE_MODEL = auto()  # it did not converge, or predicts a negative risk
     # An estimate, to be flagged.

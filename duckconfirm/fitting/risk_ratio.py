@@ -54,7 +54,9 @@ def _estimate(rows: Rows, request: Request, seen: Survey) -> list[Estimate]:
     pairs = [_models(fit, design, seen) for fit in request.fits]
     models = list(dict.fromkeys(model for pair in pairs for model in pair if model))
     solvers = solve(rows, seen.sample, design, models)
-    if ids := {found.covariate: found for found in find_ids(rows, design, solvers, seen.possible_ids)}:
+    if ids := {
+        found.covariate: found for found in find_ids(rows, design, solvers, seen.possible_ids)
+    }:
         terms = tuple(ids.get(term.covariate, term) for term in seen.terms)
         return _estimate(rows, request, replace(seen, terms=terms, possible_ids=()))
     solver_of = dict(zip(models, solvers, strict=True))
@@ -75,7 +77,7 @@ def _models(fit: Fit, design: Design, seen: Survey) -> tuple[Model, Model | None
 
     def model(response: int, columns: frozenset[int], absorbs: bool, hits: float) -> Model:
         among = [*partial, response, response]
-        return Model(response, (among[0], among[1]), columns, absorbs, hits / n)
+        return Model(response, (among[0], among[1]), columns, absorbs, n, hits / n)
 
     of_x = model(x, columns, absorbs, n11 + n10)
     if fewest < _EVENTS_PER_PARAMETER * len(columns) or n11 * n01 == 0:

@@ -12,6 +12,8 @@ from duckconfirm.fitting.rows import Array
 # Harrell, Regression Modeling Strategies, table 2.3.
 KNOT_QUANTILES = (0.05, 0.275, 0.5, 0.725, 0.95)
 NOT_FINITE = (np.isnan, np.isneginf, np.isposinf)
+# In spans of the knots. A wild value or a code such as 999999 would otherwise swamp the rest.
+_LONGEST_TAIL, _WIDEST_GAP = 5, 30
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Spline:
 
 def spline(covariate: Covariate, values: Array, counts: Array, not_finite: Array) -> Spline:
     """Given its distinct finite values in order, and how many have each, in a sample."""
-    knots = _knots(values, counts)
+    knots = _drawn_in(_knots(values, counts))
     basis = _restricted(knots)
     if len(values) > 1:
         pieces = _pieces(np.clip(values, knots[0], knots[-1]), knots)
@@ -86,6 +88,13 @@ def _knots(values: Array, counts: Array) -> Array:
     return np.union1d(others, values[mode])
 
 
+def _drawn_in(knots: Array) -> Array:
+    if len(knots) < 3:
+        return knots
+    lowest = knots[1] - _WIDEST_GAP * (knots[-1] - knots[1])
+    return knots.clip(lowest, knots[-2] + _WIDEST_GAP * (knots[-2] - knots[0]))
+
+
 def _pieces(values: Array, knots: Array) -> Array:
     """1, the value, its excess over the last knot, and a cube for each other knot.
 
@@ -96,6 +105,7 @@ def _pieces(values: Array, knots: Array) -> Array:
     one, line, excess, cubes = pieces[0], pieces[1], pieces[2], pieces[3:]
     one[:] = 1
     np.multiply(values - knots[0], 1 / span, out=line)
+    line.clip(-_LONGEST_TAIL, 1 + _LONGEST_TAIL, out=line)
     inside = line.clip(0, 1)
     np.subtract(line.clip(0, np.inf), inside, out=excess)
     np.subtract(inside, (knots[:-1, None] - knots[0]) / span, out=cubes)
