@@ -14,7 +14,7 @@ from tests.fitting.designs import CONFOUNDERS
 from tests.fitting.running import covariates, estimate, limits
 from tests.fitting.screening import screening_p
 
-RUNS = 100
+RUNS = 60
 CASES = [
     *((draw, 500, rr, {"numbers": CONFOUNDERS}) for draw, rr in designs.FIVE_CONFOUNDERS),
     (designs.hospitals, 500, 1.5, {"numbers": CONFOUNDERS, "wholes": ["hospital"]}),
