@@ -29,7 +29,8 @@ def estimates(
         for name in ("gap", "both")
     )
     shrink = np.divide(lower, higher, out=np.ones(len(cells)), where=higher > 0) - 1
-    risk_diff = (higher - lower) / sums["arm_weight"].clip(1e-300)
+    arms = sums["arm_weight"]
+    risk_diff = np.divide(higher - lower, arms, out=np.zeros(len(cells)), where=arms > 0)
     squares = rows.summed(variance_sums, Solved(fitted, shrink, risk_diff, gap, both, cluster))
     for name, values in (("by_level", squares.get("by_level")), ("by_cluster", _merged(squares))):
         if values is not None:

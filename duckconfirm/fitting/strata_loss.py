@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-ENOUGH_KEPT = 0.8
+# `share_kept` is hopeful: on the Adult census data, 0.85 was really 0.78, and 0.76 was 0.61.
+ENOUGH_KEPT = 0.9
 
 
 def share_kept(n: float, strata: float, events: Iterable[tuple[float, float]] = ()) -> float:
@@ -26,7 +27,7 @@ def share_kept(n: float, strata: float, events: Iterable[tuple[float, float]] = 
 def needs_model(columns: int, kept: float) -> bool:
     """A model of one column would have a parameter for each stratum, and gain nothing.
 
-    >>> needs_model(1, 0.5), needs_model(2, 0.5), needs_model(2, 0.9)
+    >>> needs_model(1, 0.5), needs_model(2, 0.5), needs_model(2, 0.95)
     (False, True, False)
     """
     return columns > 1 and kept < ENOUGH_KEPT

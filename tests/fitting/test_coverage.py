@@ -30,6 +30,19 @@ def test_the_limits_hold_the_truth(draw, n, rr, asked):
     assert ((lower < rr) & (rr < upper)).sum() >= binom.ppf(0.005, RUNS, 0.95)
 
 
+def test_the_risk_difference_is_unbiased_and_its_error_is_right():
+    rng, scores = np.random.default_rng(1), []
+    for _ in range(200):
+        c = rng.normal(size=800)
+        x = rng.random(800) < expit(c)
+        y = rng.random(800) < 0.6 * expit(c) + 0.3 * x
+        sums = estimate(pa.table({"x": x, "y": y, "c": c}), ["c"]).sums
+        difference = (sums.risk_with - sums.risk_without) / sums.arm_weight
+        scores.append((difference - 0.3) / sums.risk_diff_adj_error)
+    assert abs(np.mean(scores)) < 0.2
+    assert 0.85 < np.std(scores) < 1.15
+
+
 @pytest.mark.parametrize(("x_share", "y_share"), [(0.02, 0.02), (0.01, 0.3), (0.02, 0.95)])
 def test_rare_events_seldom_pass_a_screen_by_chance(x_share, y_share):
     rng = np.random.default_rng(1)
