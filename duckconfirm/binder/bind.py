@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from duckconfirm.binder import reading
+from duckconfirm.binder.adjustment import with_method
 from duckconfirm.binder.arguments import Argument, ArgumentReader
 from duckconfirm.binder.columns import Slot, Slots
 from duckconfirm.binder.engine import Engine
 from duckconfirm.binder.options import Options
 from duckconfirm.binder.per_unit import activity, refuse_negations, with_event_columns
+from duckconfirm.binder.person_time import as_events
 from duckconfirm.binder.ranges import with_ranges
 from duckconfirm.binder.source import Source
 from duckconfirm.binder.survey import Survey
@@ -17,7 +19,7 @@ from duckconfirm.binder.window import moments
 from duckconfirm.errors import Error
 from duckconfirm.planner.columns import Kind, Side, Variable
 from duckconfirm.planner.plan import Plan, Question
-from duckconfirm.planner.population import Population, Rows, Units
+from duckconfirm.planner.population import PersonTime, Population, Rows, Units
 from duckconfirm.syntax.request import Request
 
 MAX_COLUMN_PAIRS = 1_000_000
@@ -46,29 +48,40 @@ class Binder:
         candidates = slots.add(self._reader.read(third[0]), "candidate") if third else []
         strata = self._option("adjust", "stratum")
         weight, time = self._one("weight", "amount"), self._one("time", "clock")
+        cluster, at_risk = self._one("cluster", "cluster"), self._one("person_time", "at_risk")
         slots.describe()
 
         rows, lists = self._source.step, slots.of_kind([*x, *y, *candidates], Kind.LIST)
         if lists:
-            self._check_lists(lists[0], has_weight=weight is not None)
+            self._check_lists(lists[0], has_weight=bool(weight or at_risk))
             alone = [s[0].name for s, a in ((x, x_argument), (y, y_argument)) if not a.is_list]
             known = [] if unit else list(dict.fromkeys(alone)) or [""]
             rows = reading.elements(rows, list(slots.columns), lists, known, self._engine.dialect)
             slots.describe(rows)
             unit = unit or [reading.ROW_AS_UNIT]
         survey = Survey(self._source, rows, keys, unit, weight.name if weight else None)
+        read = [*x, *y, *candidates, *strata, *filter(None, [at_risk])]
         # A reference value, or a column against itself, shows that its values are labels.
         are_labels = x if options.versus is not None or (x is y and not x_argument.is_list) else []
-        may_be_misread = [s.name for s in (*x, *y, *candidates, *strata) if s not in are_labels]
+        may_be_misread = [s.name for s in read if s not in are_labels]
         unlisted = dict.fromkeys(name for name in may_be_misread if name not in lists)
         slots.columns = reading.cleaned(slots.columns, unlisted, survey)
 
+        population, outcome = (
+            self._population(unit, weight, time),
+            self._side("y", y_argument, y, x),
+        )
+        if at_risk:
+            population, outcome = (
+                PersonTime(),
+                as_events(outcome, slots.columns[at_risk.name], survey),
+            )
         plan = Plan(
             self._engine.dialect,
             survey.rows,
             self._side("x", x_argument, x, y),
-            self._side("y", y_argument, y, x),
-            self._population(unit, weight, time),
+            outcome,
+            population,
             self._question,
             keys=tuple(slots.columns[name] for name in keys),
             strata=tuple(slots.variables(strata)),
@@ -84,8 +97,10 @@ class Binder:
         plan = with_ranges(with_event_columns(plan, survey), options.bins, survey)
         if options.adjust_activity:
             plan = replace(plan, activity=activity(plan, x[0].member, y[0].member, survey))
+        clusters = slots.variables([cluster])[0] if cluster else None
+        plan = with_method(plan, options.method, clusters, survey)
         warn_if_no_pairs(plan, survey)
-        typed = [slots.as_given[s.name] for s in (*x, *y, *candidates, *strata, time) if s]
+        typed = [slots.as_given[slot.name] for slot in (*read, time) if slot]
         return replace(plan, source=survey.checked(list(dict.fromkeys(typed))))
 
     def _are_alike(self, x: Argument, y: Argument) -> bool:
@@ -107,7 +122,7 @@ class Binder:
     def _one(self, option: str, prefix: str) -> Slot | None:
         slots = self._option(option, prefix)
         if len(slots) > 1:
-            raise Error(f"`{option}` takes one column, not a list.")
+            raise Error(f"`{option}` takes one column, not a list. Combine them with row(...).")
         return slots[0] if slots else None
 
     def _check_lists(self, name: str, *, has_weight: bool) -> None:

@@ -45,9 +45,11 @@ class Slots:
 
     def describe(self, rows: Step | None = None) -> None:
         """Find every column's type, in the source or in a later step."""
+        # A setting can turn our names into capitals.
+        described = (c._replace(name=c.name.lower()) for c in self._source.describe(rows))
         self.columns = {
             name: Column(name, self._labels.get(name, name), type_, kind, is_canonical)
-            for name, type_, kind, is_canonical in self._source.describe(rows)
+            for name, type_, kind, is_canonical in described
             if name in self._source.expressions or rows
         }
         self.as_given = self.as_given or self.columns

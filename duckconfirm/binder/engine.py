@@ -1,10 +1,11 @@
 """What binding and expansion ask of the engine that will run the query."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
 from duckconfirm.errors import Error
+from duckconfirm.fitting.request import Estimate, Request
 from duckconfirm.measures.catalogue import Catalogue
 from duckconfirm.measures.record import Measure
 from duckconfirm.planner.columns import Kind
@@ -93,6 +94,18 @@ class Engine(Protocol):
 
     def whole_file_types(self, path: str) -> str | None:
         """A table that types a CSV file from all its rows, unless the bare path will do."""
+
+    def fit(self, query: str, requests: Mapping[int, Request]) -> dict[int, list[Estimate]]:
+        """Fit each group's models to the query's rows, which have `grp` if there are groups."""
+
+    def with_columns(
+        self,
+        held: str,
+        inputs: Sequence[str],
+        function: Callable[..., Mapping[str, Any]],
+        names: Sequence[str],
+    ) -> str:
+        """A query for held rows and these further columns, from NumPy arrays of the inputs."""
 
     def star_columns(self, star: str) -> str:
         """A select item for the columns that `COLUMNS(star)` stands for."""

@@ -66,6 +66,7 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "level": (_is_share, "a number between 0 and 1, such as 0.99"),
     "alpha": (_is_share, "a number between 0 and 1, such as 0.3"),
     "measures": (_is_names, "a list of names in quotes, such as ['phi', 'q_value']"),
+    "method": (lambda value: value in ("strata", "model"), "'strata' or 'model'"),
     "ties": _SWITCH,
     "adjust_activity": _SWITCH,
     "versus": (lambda type_: type_ is not None, "one value of x, such as 'placebo'"),
@@ -80,6 +81,7 @@ class Options:
     level: float = 0.95
     alpha: float = 0.5
     measures: tuple[str, ...] = ()
+    method: str | None = None
     ties: bool = False
     adjust_activity: bool = False
     versus: Verbatim | None = None
@@ -116,6 +118,7 @@ class Options:
             level=float(values.get("level", Options.level)),
             alpha=float(values.get("alpha", Options.alpha)),
             measures=tuple(name.lower() for name in ([names] if isinstance(names, str) else names)),
+            method=values.get("method"),
             ties=values.get("ties", False),
             adjust_activity=values.get("adjust_activity", False),
             versus=verbatim(sql["versus"]) if "versus" in sql else None,

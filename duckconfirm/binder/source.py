@@ -75,6 +75,15 @@ class Source(Generic[E]):
         """How many rows are looked at before any question is asked of them all."""
         return max(256, _FIRST // len(self.expressions))
 
+    def require_rows(self, subject: str, remedy: str = "") -> None:
+        """Refuse unless Python can read the rows now, or the statement is only to be shown."""
+        is_shown = self.engine.has_python and not self.is_stored
+        if not (self.engine.runs_now or is_shown) or self.is_correlated:
+            raise Error(
+                f"{subject} needs Python, so it cannot go into a view, a correlated subquery or "
+                f"other plain SQL. Store the rows with CREATE TABLE AS{remedy}."
+            )
+
     def describe(self, rows: Step | None = None) -> list[Described]:
         """The columns of a later step, or its own once all have been added."""
         if rows:

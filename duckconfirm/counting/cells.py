@@ -28,4 +28,7 @@ CELLS_FROM_MARGINS = (
     "n11",
     *(f"{sql} AS {cell}" for cell, sql in zip(CELLS[1:], _IN_SQL[1:], strict=True)),
 )
-CELL_TOTALS = tuple(f"CAST(sum({cell}) AS BIGINT) AS {cell}" for cell in CELLS)
+
+
+def cell_totals(count_type: str = "BIGINT") -> list[str]:
+    return [f"CAST(sum({cell}) AS {count_type}) AS {cell}" for cell in CELLS]

@@ -8,23 +8,14 @@ from duckconfirm.binder.options import Options
 from duckconfirm.binder.source import Source
 from duckconfirm.expansion.executor import count
 from duckconfirm.expansion.select_rewrite import OuterSelect
-from duckconfirm.planner.plan import Question
 from duckconfirm.planner.strategy import Counts
 from duckconfirm.render.formulas import Formulas
-from duckconfirm.scoring.confirm import Confirm
-from duckconfirm.scoring.confounders import Confounders
-from duckconfirm.scoring.dependence import Dependence
 from duckconfirm.scoring.ordering import SortKey
 from duckconfirm.scoring.result import Result
+from duckconfirm.scoring.results import result_of
 from duckconfirm.sqlgen.layout import wrapped
 from duckconfirm.sqlgen.template import Sql, revealed, step
 from duckconfirm.syntax.request import Request
-
-_RESULTS: dict[Question, type[Result]] = {
-    Question.PAIRS: Confirm,
-    Question.CANDIDATES: Confounders,
-    Question.COLUMNS: Dependence,
-}
 
 
 def expand_table_call(request: Request, engine: Engine) -> None:
@@ -32,9 +23,9 @@ def expand_table_call(request: Request, engine: Engine) -> None:
     outer = OuterSelect(request, source)
     plan = Binder(request, options, source).plan([key.name for key in outer.keys])
     formulas = Formulas(engine.catalogue, engine.dialect, options.level, options.alpha)
-    result = _RESULTS[plan.question](plan, formulas, options.measures, outer.names_after_counting)
+    result = result_of(plan)(plan, formulas, options.measures, outer.names_after_counting)
     order, top_rows = outer.order(result), outer.top_rows
-    stages = result.stages
+    stages = result.stages(source)
     for stage in stages:
         if stage.needs_python and not engine.has_python:
             raise needs_python(stage.name)
@@ -47,7 +38,7 @@ def expand_table_call(request: Request, engine: Engine) -> None:
     is_bare = outer.is_bare and not options.measures
     engine.note_origin(Origin(request.function, x, y, options.level, is_bare))
 
-    plan = replace(plan, pooling=result.pooling)
+    plan = result.to_count
     drops_rows = "HAVING" in request.select.clauses
     if top_rows and not drops_rows and not any(stage.needs_every_pair for stage in stages):
         plan = replace(plan, top_k=result.top_k(order, top_rows))

@@ -69,7 +69,7 @@ def _body(plan: Plan, parameters: dict[str, str]) -> str:
     """
     result = Confirm(plan, Formulas(BUILT_IN, DUCKDB), ())
     counts = choose(SQL_STRATEGIES, plan, Size(rows=1), startup=0)[0].count(plan, None)
-    for stage in result.stages:
+    for stage in result.stages(None):
         counts = stage.run(counts)
     # The source comes first, or a step would hide a table of the user's with the same name.
     body = sql(

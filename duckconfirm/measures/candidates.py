@@ -102,12 +102,13 @@ VERDICTS = Family(
     ),
     (
         *risk_sums("known_", weight="is_known"),
+        Term("unknown_cases", "(1 - is_known) * n", summed=True),
         *_PREDICTION_TERMS,
         Term("is_unclear", "n = 0 OR 1 BETWEEN rr_lower AND rr_upper"),
         Term("is_clear_adjusted", _is_clear("")),
         Term(
             "remains_where_known",
-            f"{_is_clear('known_')} AND (known_risk_with - known_risk_without) * det > 0",
+            f"unknown_cases = 0 OR {_is_clear('known_')} AND (known_risk_with - known_risk_without) * det > 0",
         ),
     ),
 )

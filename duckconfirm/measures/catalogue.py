@@ -1,6 +1,6 @@
 """All measures and terms by name."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from duckconfirm.errors import Error, suggest
 from duckconfirm.measures import clustered, table
@@ -17,6 +17,7 @@ from duckconfirm.measures.pooled import POOLED
 from duckconfirm.measures.record import Measure, Scope, Term
 from duckconfirm.measures.risk import RISK
 from duckconfirm.measures.screening import SCREENING
+from duckconfirm.measures.shrinkage import SHRINKAGE
 from duckconfirm.measures.significance import SIGNIFICANCE
 from duckconfirm.measures.variables import VARIABLES
 
@@ -24,6 +25,7 @@ FAMILIES = (
     RISK,
     INTERVALS,
     SCREENING,
+    SHRINKAGE,
     SIGNIFICANCE,
     DEPENDENCE,
     CONFIRMATION,
@@ -57,10 +59,10 @@ _TERMS = (*table.TERMS, *clustered.TERMS, *(term for f in FAMILIES for term in f
 class Catalogue:
     """Measures under their names and aliases, and the terms that their formulas use."""
 
-    def __init__(self, measures: Iterable[Measure]) -> None:
-        self.measures = tuple(measures)
+    def __init__(self, measures: Iterable[Measure], terms: Sequence[Term] = _TERMS) -> None:
+        self.measures, self._terms = tuple(measures), terms
         self._named = {name: m for m in self.measures for name in (m.name, *m.aliases)}
-        self.definitions: dict[str, Measure | Term] = {t.name: t for t in _TERMS} | self._named
+        self.definitions: dict[str, Measure | Term] = {t.name: t for t in terms} | self._named
         self.functions = {
             name: measure
             for name, measure in self._named.items()
@@ -84,7 +86,10 @@ class Catalogue:
 
     def plus(self, *measures: Measure) -> "Catalogue":
         new = [measure for measure in measures if measure.name not in self._named]
-        return Catalogue((*self.measures, *new)) if new else self
+        return Catalogue((*self.measures, *new), self._terms) if new else self
+
+    def redefining(self, terms: Sequence[Term]) -> "Catalogue":
+        return Catalogue(self.measures, (*self._terms, *terms))
 
 
 BUILT_IN = Catalogue(measure for family in FAMILIES for measure in family.measures)

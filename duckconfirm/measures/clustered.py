@@ -1,4 +1,4 @@
-"""The interval of rr when each unit brings many moments, which are not independent."""
+"""The interval of rr where the things counted come in clusters, as a unit's moments do."""
 
 from itertools import combinations_with_replacement
 
@@ -8,7 +8,9 @@ from duckconfirm.measures.screening import safe_strength
 # A unit adds to ln(rr) in proportion to its own four counts, with these slopes.
 _SLOPES = {"n11": "1 / n11", "x1": "-1 / x1", "n01": "-1 / n01", "x0": "1 / x0"}
 
-# Counting supplies the sum over units of each product of two such counts, as `n11_x1` and so on.
+MANY_CLUSTERS = 30
+
+# `n11_x1` and so on are the sums over units of each product of two such counts.
 _SQUARES = " + ".join(
     f"{'' if a == b else '2 * '}{a}_slope * {b}_slope * {a}_{b}"
     for a, b in combinations_with_replacement(_SLOPES, 2)
@@ -24,7 +26,22 @@ def _design_effect(hits: str, misses: str, arm: str) -> str:
     return f"CASE WHEN {misses} = 0 THEN {mean_size} ELSE ({squares}) / ({risk} * {misses}) END"
 
 
+def _student(name: str, z: str) -> tuple[Term, Term]:
+    """Student's quantile from the normal one, by Wallace (1959). It errs on the wide side."""
+    reach = f"{name}_reach"
+    quantile = f"sqrt(degrees * (exp({reach} * {reach} / degrees) - 1))"
+    return (
+        Term(reach, f"{z} * (8 * degrees + 3) / (8 * degrees + 1)"),
+        Term(name, f"CASE WHEN degrees >= 1 THEN {quantile} END"),
+    )
+
+
 TERMS = (
+    *(
+        Term(f"{a}_{b}", f"{a} * {b}", summed=True)
+        for a, b in combinations_with_replacement(_SLOPES, 2)
+    ),
+    Term("units", "sign(n)", summed=True),
     *(Term(f"{count}_slope", slope) for count, slope in _SLOPES.items()),
     Term("unit_squares", _SQUARES),
     Term("clustered_error", "sqrt(units / (units - 1) * greatest(0, unit_squares))"),
@@ -38,27 +55,52 @@ TERMS = (
     ),
     # Kish's effective number of units in the smaller arm, less one.
     Term("degrees", "least(x1 * x1 / x1_x1, x0 * x0 / x0_x0) - 1"),
-    # Student's quantile from the normal one, by Wallace (1959). It errs on the wide side.
-    Term("student_reach", "safe_z * (8 * degrees + 3) / (8 * degrees + 1)"),
-    Term(
-        "safe_t",
-        "CASE WHEN degrees >= 1 "
-        "THEN sqrt(degrees * (exp(student_reach * student_reach / degrees) - 1)) END",
-    ),
+    *_student("safe_t", "safe_z"),
+    *_student("level_t", "z"),
     *safe_strength("clustered_strength", "safe_t", "design_effect"),
+    # The same the other way: the squared normal quantile for the test's t.
+    Term(
+        "clustered_chi2",
+        "CASE WHEN degrees >= 1 THEN degrees * ln(1 + chi2 / (design_effect * degrees)) "
+        "* power((8 * degrees + 1) / (8 * degrees + 3), 2) ELSE 0 END",
+    ),
 )
 
+_ENDS = {"lower": ("least", "-", "0"), "upper": ("greatest", "", "infinity()")}
 
-def _widened(end: str, wider: str, sign: str, unknown: str) -> Measure:
+
+def _limit(ratio: str, end: str, kind: str, cases: str) -> Measure:
     return Measure(
-        f"clustered_rr_{end}",
-        f"What is the wider of rr_{end} and the same limit clustered by unit?",
-        f"CASE WHEN units < 2 THEN {unknown} WHEN n11 * n01 = 0 THEN rr_{end} "
-        f"ELSE {wider}(rr_{end}, rr * exp({sign}z * clustered_error)) END",
+        f"{kind}_{ratio}_{end}",
+        f"What is {ratio}_{end}, allowing for the clusters?",
+        f"CASE WHEN units < 2 THEN {_ENDS[end][2]} WHEN n11 * n01 = 0 THEN {ratio}_{end} "
+        f"{cases} END",
         "[0, inf]",
         OURS,
-        column=f"rr_{end}",
+        column=f"{ratio}_{end}",
     )
 
 
-LIMITS = (_widened("lower", "least", "-", "0"), _widened("upper", "greatest", "", "infinity()"))
+def _widened(end: str) -> Measure:
+    """The wider of the usual limit and the clustered one."""
+    wider, sign, _ = _ENDS[end]
+    return _limit(
+        "rr", end, "widened", f"ELSE {wider}(rr_{end}, rr * exp({sign}z * clustered_error))"
+    )
+
+
+def clustered_limit(ratio: str, end: str) -> Measure:
+    """With few clusters their variance is unsure, so it takes Student's t and is never narrower."""
+    wider, sign, unknown = _ENDS[end]
+    return _limit(
+        ratio,
+        end,
+        "clustered",
+        f"WHEN degrees >= {MANY_CLUSTERS} THEN {ratio} * exp({sign}z * clustered_error) "
+        f"WHEN degrees < 1 THEN {unknown} "
+        f"ELSE {wider}({ratio}_{end}, {ratio} * exp({sign}level_t * clustered_error))",
+    )
+
+
+WIDENED_LIMITS = tuple(map(_widened, _ENDS))
+LIMITS = tuple(clustered_limit("rr", end) for end in _ENDS)

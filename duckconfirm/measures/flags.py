@@ -61,17 +61,54 @@ NULLS_LEFT_OUT = Flag(
 )
 SPARSE_STRATA = Flag(
     "sparse_strata",
-    "x1 * x0 > 0 AND coalesce(usable_strata, 0) = 0",
-    "no stratum has cases both with and without x, so there is no adjusted ratio; adjust for "
-    "fewer or coarser columns",
+    "x1 * x0 > 0 AND CASE WHEN x1 < x0 THEN 2 * coalesce(used_with_x, 0) < x1 "
+    "ELSE 2 * coalesce(used_without_x, 0) < x0 END",
+    "most cases have nobody in their stratum to be compared with, so the adjusted ratio rests on "
+    "the rest, if on any; adjust for fewer or coarser columns",
+)
+OF_A_MODEL = (
+    Flag(
+        "poor_overlap",
+        "model_flag IN ('poor_overlap', 'no_overlap')",
+        "the columns adjusted for nearly determine x, so few cases can be compared, or none",
+    ),
+    *(
+        Flag(name, f"model_flag = '{name}'", meaning)
+        for name, meaning in {
+            "few_per_parameter": "the model has few cases for each parameter, so its interval "
+            "may be too narrow",
+            "no_comparison": "no comparable case has y, so there is no adjusted ratio",
+            "too_few_exposed": "too few cases are with x, or without it, to fit the model",
+            "too_few_clusters": "too few clusters are with x, or without it, to judge the model by",
+            "unstable_model": "the model did not settle, so there is no adjusted ratio",
+        }.items()
+    ),
+)
+FEW_EVENTS = Flag(
+    "few_events", "least(n11, n01) <= 5", "a rate rests on 5 events or fewer, or on none"
+)
+OF_ORDER = (
+    Flag(
+        "either_order",
+        "either_order",
+        "x and y go together, but y is no likelier just after x than just before it",
+    ),
+    Flag(
+        "order_unknown",
+        "order_unknown",
+        "x is y, or y never comes just before x, so the two orders cannot be compared",
+    ),
+)
+MIN_COUNT_RAISED = Flag(
+    "min_count_raised",
+    "min_count_raised",
+    "min_count was raised to keep the search short, so rarer rules were not looked for",
 )
 FLAGS = (
     *_DEGENERATE,
     *_PATTERNS,
-    DIRECTION_CHANGED,
-    SPARSE_STRATA,
-    LOOKALIKE_LABEL,
-    NULLS_LEFT_OUT,
+    *(DIRECTION_CHANGED, SPARSE_STRATA, LOOKALIKE_LABEL, NULLS_LEFT_OUT),
+    *(*OF_A_MODEL, FEW_EVENTS, *OF_ORDER, MIN_COUNT_RAISED),
 )
 
 
@@ -93,7 +130,7 @@ _TABLE_FLAGS = Measure(
 FLAGGING = Family("Flags", "What the ratios alone would hide.", (_TABLE_FLAGS,))
 
 
-def flags_with(further: Iterable[Flag]) -> Measure:
+def flags_with(further: Iterable[Flag], *, of_table: bool = True) -> Measure:
     """The `flags` column of a query whose context can raise further flags."""
-    formula = _joined(further, "nullif(flags, '')")
+    formula = _joined(further, *["nullif(flags, '')"] * of_table)
     return replace(_TABLE_FLAGS, name="context_flags", formula=formula, column="flags")

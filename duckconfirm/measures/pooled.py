@@ -35,6 +35,8 @@ _RISK_TERMS = (
     *risk_sums(),
     _sum("risk_if_equal", "x1 * x0 * y1 / (n * n)"),
     _sum("pooled_expected", "x1 * y1 / n"),
+    _sum("used_with_x", "sign(x0) * x1"),
+    _sum("used_without_x", "sign(x1) * x0"),
     Term("rr_adj_error", "sqrt(risk_spread / (risk_with * risk_without))"),
     # Rounding in the sums must not move an estimate of exactly 1 to either side.
     Term(
@@ -229,6 +231,26 @@ POOLED = Family(
             "remain, or rr_adj is 0 or inf.",
             undefined="coalesce(fit_strata, 0) < 2 OR risk_with * risk_without = 0",
             inputs=("fit_chi2", "fit_degrees"),
+        ),
+        _pooled(
+            "adjusted_by",
+            "Was the ratio pooled over exact strata, or fitted by a model?",
+            "'strata'",
+            "text",
+            OURS,
+            note="`strata` or `model`.",
+            type="STRING",
+            undefined="",
+        ),
+        _pooled(
+            "n_used",
+            "How many of those counted bear on the adjusted ratio?",
+            "coalesce(used_with_x + used_without_x, 0)",
+            "[0, inf)",
+            OURS,
+            note="Those in a stratum that has both arms, or whose x the model leaves in doubt.",
+            type="BIGINT",
+            undefined="",
         ),
         _pooled(
             "explained",

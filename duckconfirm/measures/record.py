@@ -54,7 +54,7 @@ class Measure:
     aliases: tuple[str, ...] = ()
     note: str = ""
     scope: Scope = Scope.PAIR
-    type: Literal["DOUBLE", "BOOLEAN", "STRING"] = "DOUBLE"
+    type: Literal["DOUBLE", "BIGINT", "BOOLEAN", "STRING"] = "DOUBLE"
     undefined: str = "n = 0"  # the result is NULL where this holds
     assumes_independence: bool = False  # of the things counted, as tests and intervals do
     function: Callable[..., Any] | None = None  # NumPy arrays of `inputs` in, one array out

@@ -8,7 +8,7 @@ from dataclasses import replace
 from duckconfirm.measures.binomial import odds_floor, poisson_ceiling, poisson_floor
 from duckconfirm.measures.intervals import mover_floor
 from duckconfirm.measures.record import OURS, Family, Measure, Scope, Term
-from duckconfirm.measures.significance import p_value
+from duckconfirm.measures.significance import chi2_tail, p_value
 
 
 def bonferroni_z(name: str, tail: str, meaning: str) -> tuple[Term, Term]:
@@ -88,7 +88,9 @@ def _q_value(p: str) -> tuple[str, Term]:
     return f"CASE WHEN {p} >= 0 THEN least(1, {least}) END", scaled
 
 
-_CRUDE_Q, _ADJUSTED_Q, _ACTIVITY_Q = map(_q_value, ("fisher_p", "stratified_p", "activity_p"))
+_CRUDE_Q, _ADJUSTED_Q, _ACTIVITY_Q, _CLUSTERED_Q = map(
+    _q_value, ("fisher_p", "stratified_p", "activity_p", "clustered_p")
+)
 
 # Wald limits fail in the far tail: thousands of pairs seen once would pass. So the excess of n11
 # gets the limits of `stratified_p`, and the pooled table is moved back to that excess.
@@ -146,7 +148,8 @@ SCREENING = Family(
             "CASE WHEN adjusted_side >= 0 THEN stratified_p WHEN det >= 0 THEN 1 "
             "ELSE greatest(stratified_p, fisher_p) END",
         ),
-        *(scaled for _, scaled in (_CRUDE_Q, _ADJUSTED_Q, _ACTIVITY_Q)),
+        Term("clustered_p", "greatest(fisher_p, student_p)"),
+        *(scaled for _, scaled in (_CRUDE_Q, _ADJUSTED_Q, _ACTIVITY_Q, _CLUSTERED_Q)),
     ),
 )
 
@@ -170,7 +173,17 @@ AT_EQUAL_ACTIVITY = (
     ),
     _variant(Q_VALUE, "activity", _ACTIVITY_Q[0]),
 )
-CLUSTERED = (_variant(RR_SAFE, "clustered", _on_side("clustered_strength", "det")),)
+CLUSTERED = (
+    _variant(RR_SAFE, "clustered", _on_side("clustered_strength", "det")),
+    _variant(Q_VALUE, "clustered", _CLUSTERED_Q[0]),
+    p_value(
+        "student_p",
+        "What is chi2_p, with the variance and the degrees of freedom of the clusters?",
+        "the upper tail of Student's t",
+        function=chi2_tail,
+        inputs=("clustered_chi2",),
+    ),
+)
 
 # Holds only where the crude rr_safe is 1, and costs far less to compute. An exact tail beyond
 # z needs a deviance of about z squared, and the deviance is at most twice Pearson's chi-squared.

@@ -101,7 +101,7 @@ class Side:
     def only(self) -> Variable:
         return self.variables[0]
 
-    @property
+    @cached_property
     def vars(self) -> set[int]:
         return {variable.var for variable in self.variables}
 

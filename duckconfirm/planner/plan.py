@@ -65,6 +65,8 @@ class Plan:
     strata: tuple[Variable, ...] = ()
     activity: Activity | None = None
     versus: Verbatim | None = None  # a constant: the value of x that is the baseline
+    cluster: Variable | None = None  # then it is the only stratum, and the tables are not pooled
+    covariates: tuple[Variable, ...] = ()  # what a model adjusts for, in place of strata
     # Which pairs are wanted.
     asked_min_count: int | None = None
     min_support: float | None = None  # the least n11, as a share of its table
@@ -104,7 +106,17 @@ class Plan:
 
     @property
     def is_adjusted(self) -> bool:
-        return bool(self.strata) or self.activity is not None
+        return bool(self.covariates or self.activity or (self.strata and not self.cluster))
+
+    @property
+    def is_clustered(self) -> bool:
+        return self.population.is_clustered or self.cluster is not None
+
+    @property
+    def adjusts_for_itself(self) -> bool:
+        """Whether some column of x or y is adjusted for, except in its own pairs."""
+        adjusted = self.covariates if self.cluster else (*self.strata, *self.covariates)
+        return any(variable.var in self.x.vars | self.y.vars for variable in adjusted)
 
     @cached_property
     def is_symmetric(self) -> bool:
@@ -157,4 +169,6 @@ class Plan:
     def has_checks(self) -> bool:
         """Whether the data itself can get the query refused."""
         has_limit = self.asked_min_count == 0
-        return bool(self.weight or self.versus or self.candidates or self.unit or has_limit)
+        return bool(
+            self.population.is_weighted or self.versus or self.candidates or self.unit or has_limit
+        )

@@ -20,10 +20,35 @@ class Population:
     statistics: ClassVar[tuple[str, ...]] = ()  # what it yields for each pair, besides the cells
     is_clustered: ClassVar[bool] = False  # its members are not independent
     pairs_event_with_itself: ClassVar[bool] = False
+    count_type: ClassVar[str] = "BIGINT"
+
+    @property
+    def carried(self) -> tuple[str, ...]:
+        """The columns that counting it needs, besides the unit and any weight."""
+        return ()
+
+    @property
+    def is_weighted(self) -> bool:
+        return self.weight is not None
 
 
 class Rows(Population):
     """Each row, or as many as its weight. A NULL leaves it out of that column's pairs."""
+
+
+class PersonTime(Rows):
+    """Events and time at risk. A row counts twice: with y by its events, without y by its time."""
+
+    IS_EVENT = "is_event"
+    count_type = "DOUBLE"
+
+    @property
+    def carried(self) -> tuple[str, ...]:
+        return ("events", "time_at_risk")
+
+    @property
+    def is_weighted(self) -> bool:
+        return True
 
 
 class Units(Population):
@@ -42,3 +67,7 @@ class Moments(Population):
     statistics = (*PRODUCTS, "units")
     is_clustered = True
     pairs_event_with_itself = True
+
+    @property
+    def carried(self) -> tuple[str, ...]:
+        return (self.time.name,)

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 
-from duckconfirm.counting.cells import CELL_TOTALS
+from duckconfirm.binder.engine import Engine
+from duckconfirm.binder.source import Source
+from duckconfirm.counting.cells import cell_totals
 from duckconfirm.measures.candidates import FEWEST_HOLDERS, PREDICTION_SUMS, VALUE_SUMS
+from duckconfirm.measures.flags import OF_A_MODEL, flags_with
 from duckconfirm.measures.record import CELLS, TRIPLE_CELLS, Measure, Scope
-from duckconfirm.measures.variants import POOLED_VARIANTS
+from duckconfirm.measures.variants import BY_MODEL, POOLED_VARIANTS
 from duckconfirm.planner.strategy import Counts
+from duckconfirm.scoring.model import fitted_model
 from duckconfirm.scoring.ordering import SortKey
 from duckconfirm.scoring.pooling import Sums
-from duckconfirm.scoring.result import ADJUSTED_COLUMNS, Result
+from duckconfirm.scoring.result import ADJUSTED_COLUMNS, METHOD_COLUMNS, Result
 from duckconfirm.scoring.scores import scores
 from duckconfirm.scoring.stages import Stage
 from duckconfirm.sqlgen.clauses import of, one_of, same
@@ -28,17 +32,24 @@ class Confounders(Result):
 
     def _measures(self, asked: Sequence[str]) -> dict[str, Measure]:
         scopes = [Scope.PAIR, Scope.TRIPLE, Scope.STRATA, Scope.CANDIDATE]
-        measures = self._looked_up([*self._COLUMNS, *asked], scopes)
-        return self._in_context(measures, POOLED_VARIANTS)
+        last = METHOD_COLUMNS * self.plan.is_adjusted
+        asked = [name for name in asked if name not in last]
+        measures = self._looked_up([*self._COLUMNS, *asked, *last], scopes)
+        variants = [*POOLED_VARIANTS]
+        if self.plan.covariates:
+            variants += [BY_MODEL, flags_with(OF_A_MODEL)]
+        return self._in_context(measures, variants)
 
     def default_order(self, keys: list[SortKey], *, is_limited: bool) -> list[SortKey]:
         matters = SortKey("verdict IN ('masks', 'reverses', 'may_explain') DESC")
         labels = (SortKey.of(column, "ASC") for column in ("candidate", "value"))
         return [*keys, matters, SortKey.of("explained", "DESC"), *labels]
 
-    @property
-    def stages(self) -> list[Stage]:
-        return [Stage("rr_adj", self._pool_values), Stage("value", self._choose_value)]
+    def stages(self, source: Source[Engine] | None) -> list[Stage]:
+        stages = [Stage("rr_adj", self._pool_values), Stage("value", self._choose_value)]
+        if source and self.plan.covariates:
+            stages.append(fitted_model(self.plan, source, self.formulas.level))
+        return stages
 
     @property
     def _candidate(self) -> list[str]:
@@ -68,7 +79,7 @@ class Confounders(Result):
         pooled = [name for name in self.pooling.sums if name not in PREDICTION_SUMS]
         how_many = sql("count(*) OVER (PARTITION BY {keys})", keys=self.plan.key_names).text
         candidates = Sums(formulas, pooled, [*CELLS, "is_known"]).step(
-            "candidate_sums", in_strata, candidate, *CELL_TOTALS, f"{how_many} AS candidate_count"
+            "candidate_sums", in_strata, candidate, *cell_totals(), f"{how_many} AS candidate_count"
         )
         tables = step(
             "value_counts",

@@ -13,6 +13,7 @@ class SortKey(NamedTuple):
     def of(column: str, direction: str, *, breaks_ties: bool = False) -> "SortKey":
         return SortKey(f"{column} {direction} NULLS LAST", column, direction, breaks_ties)
 
-
-# How far rr_safe is from 1, on either side.
-STRONGEST_FIRST = SortKey("abs(ln(rr_safe)) DESC", "rr_safe", "DESC")
+    @staticmethod
+    def strongest(ratio: str) -> "SortKey":
+        """By how far the ratio is from 1, on either side."""
+        return SortKey(f"abs(ln({ratio})) DESC", ratio, "DESC")

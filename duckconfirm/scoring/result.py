@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 
+from duckconfirm.binder.engine import Engine
+from duckconfirm.binder.source import Source
 from duckconfirm.errors import Error
 from duckconfirm.measures.record import Measure, Scope
 from duckconfirm.planner.columns import Variable
@@ -11,6 +13,7 @@ from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.strategy import Counts
 from duckconfirm.program import TopK
 from duckconfirm.render.formulas import Formulas
+from duckconfirm.scoring.model import MODEL_SUMS
 from duckconfirm.scoring.ordering import SortKey
 from duckconfirm.scoring.pooling import Sums
 from duckconfirm.scoring.scores import column_of, scores
@@ -19,6 +22,7 @@ from duckconfirm.sqlgen.clauses import case, literal
 from duckconfirm.sqlgen.template import Sql, sql
 
 ADJUSTED_COLUMNS = ("rr_adj", "rr_adj_lower", "rr_adj_upper")
+METHOD_COLUMNS = ("adjusted_by", "n_used")
 
 
 class Result(ABC):
@@ -29,7 +33,7 @@ class Result(ABC):
     ) -> None:
         """`mentioned` are the names in HAVING, QUALIFY and ORDER BY, which may be measures too."""
         self.plan, self.formulas = plan, formulas
-        self.columns = [*self._labels(), *self._measures(asked)]
+        self.columns = [*self._labels(), *self._measures(asked), *self._notes]
         unlisted = [n for n in mentioned if n in formulas.catalogue and n not in self.columns]
         self.measures = self._measures([*asked, *unlisted])  # by column name
         self.names = {*self.columns, *self.measures}  # all that the user's clauses can read
@@ -41,7 +45,14 @@ class Result(ABC):
 
     @property
     def pooling(self) -> Sums:
-        return Sums(self.formulas, self.formulas.sums(self.wanted))
+        supplied = [*self.plan.population.statistics, *MODEL_SUMS * bool(self.plan.covariates)]
+        sums = [name for name in self.formulas.sums(self.wanted) if name not in supplied]
+        return Sums(self.formulas, sums)
+
+    @property
+    def to_count(self) -> Plan:
+        """The plan, with what scoring asks of counting."""
+        return replace(self.plan, pooling=self.pooling)
 
     @property
     def outputs(self) -> dict[str, str]:
@@ -50,7 +61,7 @@ class Result(ABC):
             name: f"CAST({column_of(measure.name, self.formulas)} AS {measure.type})"
             for name, measure in self.measures.items()
         }
-        return self._labels() | measures | self._hidden
+        return self._labels() | measures | self._notes | self._hidden
 
     def default_order(self, keys: list[SortKey], *, is_limited: bool) -> list[SortKey]:
         """For a SELECT without ORDER BY, given the order of its GROUP BY keys."""
@@ -60,8 +71,8 @@ class Result(ABC):
         """The user's order, with whatever it takes to mean what they expect."""
         return order
 
-    @property
-    def stages(self) -> list[Stage]:
+    def stages(self, source: Source[Engine] | None) -> list[Stage]:
+        """A table macro has no source, and no stage that needs one."""
         return []
 
     def top_k(self, order: list[SortKey], rows: int) -> TopK | None:
@@ -89,6 +100,11 @@ class Result(ABC):
     @abstractmethod
     def _labels(self) -> dict[str, str]: ...
 
+    @property
+    def _notes(self) -> dict[str, str]:
+        """Columns after the measures, that counting or a stage has supplied."""
+        return {}
+
     def _looked_up(self, names: Sequence[str], scopes: Sequence[Scope]) -> dict[str, Measure]:
         title = self.plan.question.value.upper()
         measures = {name: self.formulas.catalogue[name] for name in names}
@@ -103,7 +119,16 @@ class Result(ABC):
                     f"{title} cannot give {name}, which is computed from {measure.scope.value}. "
                     f"`duckconfirm measures {name}` shows how to get it."
                 )
+            if self.plan.covariates and measure.scope is Scope.STRATA:
+                self._refuse_without_strata(measure)
         return measures
+
+    def _refuse_without_strata(self, measure: Measure) -> None:
+        if not set(self.formulas.sums([measure.name])) <= set(MODEL_SUMS):
+            raise Error(
+                f"{measure.name} is computed from exact strata, but this adjustment takes a "
+                "model. Adjust for fewer columns, or force strata with `method := 'strata'`."
+            )
 
     def _in_context(
         self, measures: dict[str, Measure], variants: Sequence[Measure]

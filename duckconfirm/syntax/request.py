@@ -15,8 +15,9 @@ _OPTIONS = {
         *_COMMON,
         *("min_count", "min_support", "level", "alpha", "versus"),
         *("adjust", "adjust_activity", "time", "within", "ties"),
+        *("method", "cluster", "person_time"),
     ),
-    "confounders": (*_COMMON, "min_count", "level", "alpha", "adjust"),
+    "confounders": (*_COMMON, "min_count", "level", "alpha", "adjust", "method"),
     "dependence": _COMMON,
 }
 _ARGUMENTS = {
@@ -32,11 +33,14 @@ _NEEDS = (
     ("within", "time", "it is measured on a time column"),
     ("ties", "time", "ties are equal times"),
 )
-_DEPENDENT_MOMENTS = "its interval would take a unit's moments as independent"
 _CONFLICTS = (
     ("weight", "per", "a unit counts once however many rows it has"),
-    ("adjust", "time", _DEPENDENT_MOMENTS),
-    ("adjust_activity", "time", _DEPENDENT_MOMENTS),
+    ("adjust_activity", "time", "a unit's activity includes what comes after the moment"),
+    ("cluster", "time", "a unit's moments are its cluster already"),
+    ("cluster", "adjust_activity", "only a model can allow for clusters and strata together"),
+    ("person_time", "per", "each row brings its own time at risk"),
+    ("person_time", "weight", "multiply the events and the time by the weight instead"),
+    ("person_time", "min_support", "time is not a number of cases"),
 )
 
 

@@ -8,7 +8,6 @@ from duckconfirm.counting.kernel.resources import Resources
 from duckconfirm.counting.kernel.runtime.workers import Workers
 
 
-@pytest.mark.xfail(reason="batches that are already waiting still run")
 def test_no_batch_starts_after_one_has_failed():
     started, both_wait = [], Event()
 

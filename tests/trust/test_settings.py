@@ -47,15 +47,7 @@ QUERIES = {
     "view": "CREATE OR REPLACE TEMP VIEW v AS SELECT CONFIRM(size, y) FROM t; FROM v",
 }
 WAYS = [(name, counting) for name in QUERIES for counting in ("sql", "kernel")]
-FAULTS = {
-    ("calendar", "'hebrew'"): "`within` adds an INTERVAL, which this calendar refuses",
-    ("preserve_identifier_case", "'uppercase'"): "our columns are looked up in lower case",
-}
-CASES = [
-    pytest.param(*case, marks=[pytest.mark.xfail(reason=FAULTS[case])] if case in FAULTS else [])
-    for name, values in (FAR_REACHING | OTHERS).items()
-    for case in ((name, value) for value in values)
-]
+CASES = [(name, value) for name, values in (FAR_REACHING | OTHERS).items() for value in values]
 
 
 def answer(con, name, counting):

@@ -46,7 +46,8 @@ class Contingency:
     def conditions(self) -> list[Variable]:
         """Those of x that an aggregate counts, which is several times quicker than grouping."""
         found = [v for v in self.x.variables if v.is_condition and v.var not in self.y.vars]
-        return found if len(self.y.variables) == 1 and len(found) <= _MOST_AGGREGATED else []
+        suits = len(self.y.variables) == 1 and self._count_type == "BIGINT"
+        return found if suits and len(found) <= _MOST_AGGREGATED else []
 
     @cached_property
     def grouped(self) -> list[Variable]:
@@ -63,7 +64,8 @@ class Contingency:
 
     def by_grouping_sets(self, rows: Step) -> Step:
         """A hash table for each pair of variables, in as few passes as will do."""
-        if self.y.is_one_event:
+        # Counting y with aggregates takes differences, which only whole numbers keep exact.
+        if self.y.is_one_event and self._count_type == "BIGINT":
             passes = [self._against_condition(rows, xs) for xs in _in_passes(self.grouped)]
             return self._tallies(rows, passes)
         # (a, b) and (b, a) are one grouping set, which is read out both ways.
@@ -89,7 +91,15 @@ class Contingency:
 
     @property
     def _total(self) -> str:
-        return "CAST(sum(weight) AS BIGINT)" if self.plan.weight else "count(*)"
+        return f"CAST(sum(weight) AS {self._count_type})" if self._weight else "count(*)"
+
+    @property
+    def _count_type(self) -> str:
+        return self.plan.population.count_type
+
+    @property
+    def _weight(self) -> str | None:
+        return "weight" if self.plan.population.is_weighted else None
 
     def _one_pass(self, rows: Step, sets: list[list[Pair]]) -> Sql:
         entries = [[self._entry(a, a.name, b, b.name, "k") for a, b in pairs] for pairs in sets]
@@ -142,7 +152,7 @@ class Contingency:
 
     def _counts_of(self, condition: Variable) -> tuple[list[str], dict[str, str]]:
         """Aggregates and, from those and k, the count of each of the condition's values."""
-        name, weight = condition.name, "weight" if self.plan.weight else None
+        name, weight = condition.name, self._weight
         known = tally(f"{name} IS NOT NULL", weight) if weight else f"count({name})"
         holds, knowns = f"{name}_true", f"{name}_known"
         sums = [f"{tally(name, weight)} AS {holds}", f"{known} AS {knowns}"]
@@ -158,7 +168,7 @@ class Contingency:
         return self._spread(counted, self.plan.dialect.make_array(entries))
 
     def _unpivot(self, rows: Step, xs: Sequence[Variable]) -> Sql:
-        dialect, carried = self.plan.dialect, self._split_by + ["weight"] * bool(self.plan.weight)
+        dialect, carried = self.plan.dialect, self._split_by + ["weight"] * bool(self._weight)
         y_names = [variable.name for variable in self.y.variables]
         with_x = unpivoted(rows, replace(self.x, variables=tuple(xs)), carried + y_names, dialect)
         return sql(

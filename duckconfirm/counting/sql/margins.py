@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from duckconfirm.counting.cells import CELL_TOTALS, CELLS, CELLS_FROM_MARGINS
+from duckconfirm.counting.cells import CELLS, CELLS_FROM_MARGINS, cell_totals
 from duckconfirm.counting.sql.events import Events
 from duckconfirm.counting.sql.pairs import family, listed_pairs, pair_counts
 from duckconfirm.counting.strata import Arm, arms
@@ -64,9 +64,8 @@ def counts_from_margins(plan: Plan, events: Events, margins: Margins) -> Counts:
     pairs = listed_pairs(plan, events, together, margins.gaps)
     cells = Step("stratum_cells", _cells(plan, pairs, margins, ["x_id", "y_id"]))
     assert plan.pooling
-    sums = plan.pooling.step(
-        "pair_sums", _arms_matched(plan, cells), ["x_id", "y_id"], *CELL_TOTALS
-    )
+    totals = cell_totals(plan.population.count_type)
+    sums = plan.pooling.step("pair_sums", _arms_matched(plan, cells), ["x_id", "y_id"], *totals)
     return counts_from_sums(plan, events, pairs, sums)
 
 
@@ -159,6 +158,6 @@ def _arms_matched(plan: Plan, cells: Step) -> Step:
         GROUP BY {grouped}
         """,
         grouped=[*strata, *["activity"] * bool(plan.activity)],
-        totals=CELL_TOTALS,
+        totals=cell_totals(plan.population.count_type),
         arms=union_all(map(one_arm, arms(plan))),
     )

@@ -7,7 +7,7 @@ from duckconfirm.counting.sql.variables import canonical
 from duckconfirm.counting.strata import activity_band
 from duckconfirm.planner.columns import Variable
 from duckconfirm.planner.plan import Plan
-from duckconfirm.planner.population import Moments
+from duckconfirm.planner.population import PersonTime
 from duckconfirm.sqlgen.clauses import all_of, literal, same
 from duckconfirm.sqlgen.dialects import Dialect
 from duckconfirm.sqlgen.symbols import Symbol
@@ -24,8 +24,7 @@ from duckconfirm.sqlgen.values import (
 
 def records(plan: Plan, to_cut: Sequence[Variable] | None = None) -> Step:
     """The rows that count, with `to_cut` in ranges. With units, strata are cut later."""
-    dialect, population = plan.dialect, plan.population
-    others = plan.unit_names + ([population.time.name] if isinstance(population, Moments) else [])
+    dialect, others = plan.dialect, [*plan.unit_names, *plan.population.carried]
     everything = [*plan.variables, *plan.strata]
     listed = {v.name for side in (plan.x, plan.y) if side.is_list for v in side.variables}
     listed |= {candidate.name for candidate in plan.candidates}
@@ -104,6 +103,20 @@ def units(plan: Plan, rows: Step, attributes: Sequence[Variable] = ()) -> Step:
 
 def members(plan: Plan) -> Step:
     """For a tabular plan: a row for each thing counted, be it a row or a unit."""
+    if isinstance(plan.population, PersonTime):
+        kept = [variable.name for variable in (*plan.x.variables, *plan.strata)]
+        return step(
+            "events_and_time",
+            """
+            SELECT {kept}, arm AS {is_event},
+              CASE WHEN arm THEN events ELSE time_at_risk END AS weight
+            FROM {records}
+            CROSS JOIN (VALUES (true), (false)) AS arms(arm)
+            """,
+            kept=[*plan.key_names, *kept],
+            is_event=PersonTime.IS_EVENT,
+            records=records(plan),
+        )
     if not plan.unit:
         return records(plan)
     return units(plan, records(plan, to_cut=()), plan.variables)

@@ -55,11 +55,12 @@ def _margins(plan: Plan, events: Events, tallies: Step) -> Margins:
         return step(
             name,
             """
-            SELECT {grouped}, CAST(sum(k) AS BIGINT) AS k
+            SELECT {grouped}, CAST(sum(k) AS {count_type}) AS k
             FROM {with_ids}
             GROUP BY {grouped}
             """,
             grouped=[*by, *plan.stratum_names],
+            count_type=plan.population.count_type,
             with_ids=with_ids,
         )
 
@@ -80,7 +81,7 @@ def is_one_table(plan: Plan) -> bool:
 
 def count_one_table(plan: Plan) -> Counts:
     """Two conditions need only four aggregates."""
-    x, y = plan.x.only, plan.y.only
+    x, y, weight = plan.x.only, plan.y.only, "weight" if plan.population.is_weighted else None
     tables = step(
         "tables",
         """
@@ -90,7 +91,7 @@ def count_one_table(plan: Plan) -> Counts:
         """,
         keys=plan.key_names,
         cells=[
-            f"{tally(condition, 'weight' if plan.weight else None)} AS {cell}"
+            f"{tally(condition, weight, type_=plan.population.count_type)} AS {cell}"
             for cell, condition in cell_conditions([x.name, y.name]).items()
         ],
         has_nulls="" if plan.unit else f"count(*) > count({x.name} = {y.name}) AS has_nulls",

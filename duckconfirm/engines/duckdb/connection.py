@@ -11,6 +11,7 @@ import duckdb
 
 from duckconfirm.engines.duckdb.macro_registry import Functions, all_names
 from duckconfirm.engines.duckdb.messages import reraise
+from duckconfirm.engines.duckdb.provenance import remember
 from duckconfirm.engines.duckdb.replacement_scans import Caller
 from duckconfirm.engines.duckdb.script import Measures, Runner
 from duckconfirm.engines.duckdb.session import Session
@@ -79,6 +80,8 @@ class Connection:
             # A relation cannot keep our counts alive, nor turn a later error into ours.
             if relation is not None and session and (session.holds_rows or session.may_refuse):
                 relation = relation.materialize()
+            if relation is not None and session and len(session.origins) == 1:
+                remember(relation, session.origins[0])
             self._runner.tables.drop()
             return relation
 

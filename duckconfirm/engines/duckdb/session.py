@@ -18,6 +18,7 @@ from duckconfirm.engines.duckdb.replacement_scans import Caller
 from duckconfirm.engines.duckdb.rereading import is_pipe, mentions_pipe, rereading_of
 from duckconfirm.engines.duckdb.warmup import TO_LOAD, WARMUP
 from duckconfirm.errors import Error
+from duckconfirm.fitting.request import Estimate, Request
 from duckconfirm.measures.catalogue import Catalogue
 from duckconfirm.measures.record import Measure
 from duckconfirm.planner.columns import Kind
@@ -180,6 +181,27 @@ class Session:
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         return self.relation(query).fetchall()
+
+    def fit(self, query: str, requests: Mapping[int, Request]) -> dict[int, list[Estimate]]:
+        from duckconfirm.engines.duckdb.fitting import fit
+
+        return fit(lambda: self.relation(query), requests, self.resources)
+
+    def with_columns(
+        self,
+        held: str,
+        inputs: Sequence[str],
+        function: Callable[..., Mapping[str, Any]],
+        names: Sequence[str],
+    ) -> str:
+        from duckconfirm.engines.duckdb.fitting import computed
+
+        table = held.removeprefix("SELECT * FROM ")
+        found = computed(self.relation(f"SELECT rowid, {', '.join(inputs)} FROM {table}"), function)
+        return (
+            f"SELECT t.*, {', '.join(names)} FROM {table} t "
+            f'JOIN ({self.keep(self.native.from_arrow(found))}) ON "row" = t.rowid'
+        )
 
     def star_columns(self, star: str) -> str:
         return f"COLUMNS({star})"

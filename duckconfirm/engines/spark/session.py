@@ -1,7 +1,7 @@
 """A Spark session as the engine of one statement."""
 
 import warnings
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,8 +9,10 @@ from pyspark.errors import AnalysisException
 from pyspark.sql.functions import ArrowUDFType, arrow_udf
 
 from duckconfirm.binder.engine import Described, needs_python
+from duckconfirm.engines.spark import fitting
 from duckconfirm.engines.spark.base import SparkEngine, described
 from duckconfirm.errors import Error
+from duckconfirm.fitting.request import Estimate, Request
 from duckconfirm.measures.record import Measure
 from duckconfirm.render.arrays import arrow_function
 from duckconfirm.render.formula import python_name
@@ -47,6 +49,19 @@ class Session(SparkEngine):
     def hold(self, query: str) -> str:
         """Analysed once, a sample or rand() keeps its seed wherever it is read."""
         return f"SELECT * FROM {self.keep(self.frame(query))}"
+
+    def fit(self, query: str, requests: Mapping[int, Request]) -> dict[int, list[Estimate]]:
+        return fitting.fit(self.frame(query), requests)
+
+    def with_columns(
+        self,
+        held: str,
+        inputs: Sequence[str],
+        function: Callable[..., Mapping[str, Any]],
+        names: Sequence[str],
+    ) -> str:
+        frame = fitting.with_columns(self.frame(held), inputs, function, names)
+        return f"SELECT * FROM {self.keep(frame)}"
 
     def describe(self, query: str, *, with_collations: bool = False) -> list[Described]:
         return [described(name, type_) for name, type_ in self.frame(query).dtypes]

@@ -1,6 +1,6 @@
 """DuckDB answering expansion's questions in Spark's place, so that Spark SQL needs no Spark."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from sqlglot.errors import SqlglotError
 from duckconfirm.binder.engine import Described, needs_python
 from duckconfirm.engines.spark.base import SparkEngine, described
 from duckconfirm.errors import Error
+from duckconfirm.fitting.request import Estimate, Request
 from duckconfirm.measures.record import Measure
 
 
@@ -40,6 +41,18 @@ class StandIn(SparkEngine):
 
     def schema_names(self) -> Collection[str]:
         return ()
+
+    def fit(self, query: str, requests: Mapping[int, Request]) -> dict[int, list[Estimate]]:
+        raise needs_python("A model")
+
+    def with_columns(
+        self,
+        held: str,
+        inputs: Sequence[str],
+        function: Callable[..., Mapping[str, Any]],
+        names: Sequence[str],
+    ) -> str:
+        raise needs_python(names[0])
 
     def provide(self, measures: Sequence[Measure]) -> None:
         if measures:

@@ -40,9 +40,21 @@ class Workers:
 
     def map(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Results in order. Items are taken just ahead, so a stream is never held whole."""
+        failures: list[BaseException] = []
+
+        def unless_failed(item: T) -> R:
+            # A failure may leave a thread's state half made, and compiled code checks no bounds.
+            if failures:
+                raise failures[0]
+            try:
+                return work(item)
+            except BaseException as error:
+                failures.append(error)
+                raise
+
         running: deque[Future[R]] = deque()
         for item in items:
-            running.append(self._pool.submit(work, item))
+            running.append(self._pool.submit(unless_failed, item))
             if len(running) > 2 * self.resources.threads:
                 yield running.popleft().result()
         while running:

@@ -21,7 +21,7 @@ _TO_START_A_ROW, _TO_PACK_A_VALUE = 4, 0.25
 def supports(plan: Plan) -> bool:
     return (
         plan.is_tabular
-        and plan.weight is None
+        and not plan.population.is_weighted
         and min(len(plan.x.variables), len(plan.y.variables)) > 1
         and all(variable.is_condition or variable.is_binary for variable in plan.variables)
         and can_label(plan, plan.strata)

@@ -31,7 +31,8 @@ _TO_TALLY = {Kind.CONDITION: 0.2, Kind.INTEGER: 0.2, Kind.FRACTION: 0.3}
 
 
 def supports(plan: Plan) -> bool:
-    if not plan.is_tabular or any(candidate.is_event_column for candidate in plan.candidates):
+    has_events = any(candidate.is_event_column for candidate in plan.candidates)
+    if not plan.is_tabular or has_events or plan.population.count_type != "BIGINT":
         return False
     table = Contingency.of(plan)
     # One column's value comes back as text, and a time's text depends on the calendar.

@@ -17,7 +17,7 @@ def scan(
 ) -> R:
     """`count` takes the batches and the workers, and returns None if there are no rows."""
     from duckconfirm.counting.kernel.runtime.workers import Workers
-    from duckconfirm.engines.duckdb.kernel.batches import plain_batches
+    from duckconfirm.engines.duckdb.batches import plain_batches
 
     session, WARMUP.is_loaded = source.engine, True
     relation = session.relation(source.statement(rows))

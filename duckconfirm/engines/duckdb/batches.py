@@ -14,12 +14,12 @@ _USUAL_TYPES = {
 
 
 def plain_batches(stream: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
-    """In the usual types, and failing with DuckDB's own exceptions."""
-    usual = pa.schema((f.name, _USUAL_TYPES.get(f.type, f.type)) for f in stream.schema)
-    is_usual = usual.types == stream.schema.types
+    """In the usual types, with names in lower case, and with DuckDB's own exceptions."""
+    usual = pa.schema((f.name.lower(), _USUAL_TYPES.get(f.type, f.type)) for f in stream.schema)
+    is_usual = usual.equals(stream.schema)
     try:
         for batch in stream:
-            yield batch if is_usual else batch.cast(usual)
+            yield batch if is_usual else batch.rename_columns(usual.names).cast(usual)
     except OSError as error:
         raise _as_duckdb_error(str(error)) from None
 
