@@ -108,7 +108,8 @@ VERDICTS = Family(
         Term("is_clear_adjusted", _is_clear("")),
         Term(
             "remains_where_known",
-            f"unknown_cases = 0 OR {_is_clear('known_')} AND (known_risk_with - known_risk_without) * det > 0",
+            f"unknown_cases = 0 OR {_is_clear('known_')} "
+            "AND (known_risk_with - known_risk_without) * det > 0",
         ),
     ),
 )
