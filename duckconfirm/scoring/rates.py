@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from duckconfirm.binder.engine import Engine
+from duckconfirm.binder.source import Source
 from duckconfirm.errors import Error
 from duckconfirm.measures import rates, screening
 from duckconfirm.measures.flags import FEW_EVENTS, flags_with
 from duckconfirm.measures.record import Measure
 from duckconfirm.scoring.confirm import Confirm
+from duckconfirm.scoring.dispersion import quasi_poisson
 from duckconfirm.scoring.ordering import SortKey
 from duckconfirm.scoring.result import ADJUSTED_COLUMNS
+from duckconfirm.scoring.stages import Stage
 
 
 class Rates(Confirm):
@@ -33,14 +37,19 @@ class Rates(Confirm):
         self.formulas = replace(self.formulas, catalogue=catalogue)
         return measures
 
+    def stages(self, source: Source[Engine] | None) -> list[Stage]:
+        dispersion = [quasi_poisson(self.plan, [*self.pooling.sums])] * (not self.plan.cluster)
+        return dispersion + super().stages(source)
+
     def _by_evidence(self, direction: str) -> SortKey:
         return SortKey.of("events_x", direction)
 
     def _labels(self) -> dict[str, str]:
+        restored = "" if self.plan.cluster else " * dispersion"
         cells = {
-            "events_x": "CAST(n11 AS BIGINT)",
-            "time_x": "n10",
-            "events_rest": "CAST(n01 AS BIGINT)",
-            "time_rest": "n00",
+            "events_x": f"CAST(round(n11{restored}) AS BIGINT)",
+            "time_x": f"n10{restored}",
+            "events_rest": f"CAST(round(n01{restored}) AS BIGINT)",
+            "time_rest": f"n00{restored}",
         }
         return self._side_labels(self.plan.x) | self._side_labels(self.plan.y) | cells

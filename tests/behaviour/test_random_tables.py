@@ -84,7 +84,7 @@ def test_units(engine, y, per, least, options):
     "options", [{}, {"adjust": ["band", "shop"]}, {"adjust": ["band"], "versus": "a"}], ids=str
 )
 def test_rows(engine, options):
-    call = f", adjust := [{', '.join(options['adjust'])}]" if options else ""
+    call = f", adjust := [{', '.join(options['adjust'])}], method := 'strata'" if options else ""
     call += ", versus := 'a'" * ("versus" in options)
     for table, log in logs(engine):
         rows = engine.rows(

@@ -59,6 +59,7 @@ def test_rows_past_the_memory_limit_spill_and_leave_nothing(tmp_path, monkeypatc
     assert [row[2:6] for row in rows] == [(50_000, 50_000, 200_000, 200_000)] * 10
     assert len(files) == spills
     assert all(file.closed for file in files)
+    con.close()  # DuckDB keeps a file of its own there until then
     assert list(tmp_path.rglob("*")) == []
 
 

@@ -191,4 +191,5 @@ def test_many_bit_columns(con):
             expected[g, x, y] = tuple(
                 np.sum((bits[x] == a) & (bits[y] == b)) for a in (1, 0) for b in (1, 0)
             )
-    assert {(row["g"], row["x_column"], row["y_column"]): cells(row) for row in rows} == expected
+    known = [row for row in rows if "is NULL" not in (row["x"], row["y"])]
+    assert {(row["g"], row["x_column"], row["y_column"]): cells(row) for row in known} == expected

@@ -34,7 +34,7 @@ def test_the_usual_rankings_have_programs():
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_a_score_is_what_sql_gives_or_else_unknown(con, name):
     cells = dict(zip(CELLS, np.array(TABLES).T.copy(), strict=True))
-    in_sql = con.sql(f"SELECT {name}(n11, n10, n01, n00) FROM cells").fetchall()
+    in_sql = con.sql(f'SELECT "{name}"(n11, n10, n01, n00) FROM cells').fetchall()
     scores = Scorer(PROGRAMS[name], 1).scores(cells)
     known = np.flatnonzero(~np.isnan(scores))
     assert len(known) > len(TABLES) / 4

@@ -1,6 +1,6 @@
 """Every design, by topic. To add one, append it to the DESIGNS of its module."""
 
-from tests.simulation import activity, order_in_time, real_data, screening, strata, verdicts
+from tests.simulation import activity, models, order_in_time, real_data, screening, strata, verdicts
 
 TOPICS = {
     "Screening": screening.DESIGNS,
@@ -8,5 +8,6 @@ TOPICS = {
     "Order in time": order_in_time.DESIGNS,
     "Verdicts": verdicts.DESIGNS,
     "Strata": strata.DESIGNS,
+    "Models, clusters and rates": models.DESIGNS,
     "Real data": real_data.DESIGNS,
 }

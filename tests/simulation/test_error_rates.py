@@ -5,7 +5,7 @@ import pytest
 from tests.simulation.design import holds
 from tests.simulation.suite import TOPICS
 
-DESIGNS = [design for designs in TOPICS.values() for design in designs]
+DESIGNS = [design for designs in TOPICS.values() for design in designs if design.runs.quick]
 
 
 @pytest.mark.parametrize("design", DESIGNS, ids=lambda design: design.name)

@@ -34,37 +34,39 @@ def test_read_as_it_is(counter, file, content):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause", "advice", "options"),
+    ("content", "cause", "advice"),
     [
-        (
-            f"{CLEAN}6 rows\n".encode(),
-            "read as 'basket,item'",
-            "delim = ',', ignore_errors = true",
-            None,
-        ),
-        (f"Sales,\n,\n{CLEAN}".encode(), "read as 'Sales', 'column1'", "skip = N", "skip = 2"),
-        (f"sep=;\n{CLEAN.replace(',', ';')}".encode(), "read as 'sep='", "skip = 1", None),
-        (
-            CLEAN.split("\n", 1)[1].encode(),
-            "read as 'column0'",
-            "header = false, names = [",
-            "header = false, names = ['basket', 'item']",
-        ),
-        (CLEAN.encode("utf-16"), "UTF-", "encoding = 'utf-16'", None),
-        (CLEAN.encode("cp1252"), "not UTF-8", "encoding = 'latin-1'", None),
-        (CLEAN.replace("\n", "\r\n", 3).encode(), "line ends", "strict_mode = false", None),
+        (f"Sales,\n,\n{CLEAN}".encode(), "read as 'Sales', 'column1'", "skip = 2"),
+        (f"sep=;\n{CLEAN.replace(',', ';')}".encode(), "read as 'sep='", "skip = 1"),
+        (CLEAN.encode("utf-16"), "UTF-", "encoding = 'utf-16'"),
+        (CLEAN.encode("cp1252"), "not UTF-8", "encoding = 'latin-1'"),
+        (CLEAN.replace("\n", "\r\n", 3).encode(), "line ends", "strict_mode = false"),
     ],
-    ids=["footer", "title", "sep line", "no header", "utf-16", "cp1252", "mixed line ends"],
+    ids=["title", "sep line", "utf-16", "cp1252", "mixed line ends"],
 )
 @pytest.mark.parametrize("table", ["'{}'", "read_csv('{}')"])
-def test_the_advice_mends_it(con, file, table, content, cause, advice, options):
+def test_the_advice_mends_it(con, file, table, content, cause, advice):
     file.write_bytes(content)
     with pytest.raises(duckconfirm.Error) as refusal:
         pairs(con, table.format(file))
     assert cause in str(refusal.value)
     assert advice in str(refusal.value)
-    mended = pairs(con, f"read_csv('{file}', {options or advice})")
+    mended = pairs(con, f"read_csv('{file}', {advice})")
     assert [row[:6] for row in mended] == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (f"{CLEAN}6 rows\n", "lines do not all have the same number of fields"),
+        (CLEAN.split("\n", 1)[1], "read as 'column0'"),
+    ],
+    ids=["footer", "no header"],
+)
+def test_no_option_is_advised_that_could_lose_rows(con, file, content, cause):
+    file.write_bytes(content.encode())
+    with pytest.raises(duckconfirm.Error, match=f"{cause}.*docs/files.md"):
+        pairs(con, f"'{file}'")
 
 
 def test_a_misspelt_column_is_not_blamed_on_the_file(con, file):
@@ -88,7 +90,6 @@ def test_lookalike_labels_stay_apart_and_are_flagged(counter, file, label):
         ("empty-rows", None),
         ("header-case", None),
         ("semicolon-bom-crlf", None),
-        ("footer", "delim = ',', ignore_errors = true"),
         ("padded-title", "skip = 2"),
         ("sep-line", "skip = 1"),
         ("utf-16", "encoding = 'utf-16'"),
@@ -98,7 +99,7 @@ def test_lookalike_labels_stay_apart_and_are_flagged(counter, file, label):
 def test_reference_files(con, name, options):
     table = f"'{shared(f'files/{name}.csv')}'"
     if options:
-        with pytest.raises(duckconfirm.Error, match=options.replace("2", "N")):
+        with pytest.raises(duckconfirm.Error, match=options):
             pairs(con, table)
         table = f"read_csv({table}, {options})"
     assert pairs(con, table) == pairs(con, f"'{shared('files/clean.csv')}'")
