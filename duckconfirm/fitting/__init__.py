@@ -1,1 +1,1 @@
-"""Models fitted in NumPy. Only `request` and `strata_loss` can be imported without loading it."""
+"""Models fitted in NumPy. Only `request` can be imported without loading it."""
