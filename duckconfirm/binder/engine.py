@@ -83,6 +83,9 @@ class Engine(Protocol):
     def rereading(self, query: str, called: Collection[str]) -> Rereading:
         """For a query in which these functions are called."""
 
+    def scanned_rows(self, query: str) -> int:
+        """About how many rows it has, if that is known without reading them, or else 0."""
+
     def is_pipe(self, name: str) -> bool:
         """Whether it is the path of a pipe, or the name of a table macro that reads one."""
 
@@ -106,6 +109,12 @@ class Engine(Protocol):
         names: Sequence[str],
     ) -> str:
         """A query for held rows and these further columns, from NumPy arrays of the inputs."""
+
+    def with_scores(self, held: str, inputs: Sequence[str], scoring: str) -> str | None:
+        """The same from a query over `inputs(place, ...)`, which must keep the column `place`.
+
+        None unless the rows are few enough for that to be quicker than a plain query.
+        """
 
     def star_columns(self, star: str) -> str:
         """A select item for the columns that `COLUMNS(star)` stands for."""

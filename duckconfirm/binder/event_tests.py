@@ -34,14 +34,14 @@ def tests_in(
         return []
     subjects = [Identity.of(side, tables) for side in sides_of_equality(unwrapped(span))]
     subjects += map(Identity.of_column, {column.name for column in tree.find_all(exp.Column)})
-    found = {}
-    for subject in subjects:
+    found = []
+    for subject in {subject.tokens: subject for subject in subjects}.values():
         mentions = [mention for mention, _ in Mentions(statement, tables, [subject]).within(span)]
         rest = parsed(statement.text(span, [(mention, "NULL") for mention in mentions]), statement)
         if mentions and rest is not None and not rest.find(exp.Column, exp.Query):
             text = statement.text(span, [(mention, TESTED_VALUE) for mention in mentions])
-            found[subject.tokens] = Test(Identity.of(mentions[0], tables), verbatim(f"({text})"))
-    return list(found.values())
+            found.append(Test(Identity.of(mentions[0], tables), verbatim(f"({text})")))
+    return found
 
 
 def _is_test(tree: exp.Expr) -> bool:

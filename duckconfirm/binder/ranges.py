@@ -21,6 +21,7 @@ def with_ranges(plan: Plan, asked: Bins | None, survey: Survey) -> Plan:
     binary, empty, cut = _surveyed(
         {c: bins.rule for c, bins in wanted.items() if bins.rule}, survey
     )
+    binary |= _bits_of_one_table(plan, survey)
     if survey.source.is_stored:
         cut |= empty
     elif asked and wanted and wanted.keys() <= empty:
@@ -60,6 +61,17 @@ def with_ranges(plan: Plan, asked: Bins | None, survey: Survey) -> Plan:
         strata=settled(plan.strata),
         candidates=settled(plan.candidates),
     )
+
+
+def _bits_of_one_table(plan: Plan, survey: Survey) -> set[Column]:
+    """0/1 columns have a plan as short as that of two conditions, which on few rows is worth asking."""
+    sides = (plan.x, plan.y)
+    numbers = [side.only.column for side in sides if side.only.column.kind is Kind.INTEGER]
+    may_be_one = all(side.may_be_one_event for side in sides) and not (plan.unit or plan.strata)
+    if not (numbers and may_be_one and survey.source.is_cheap_to_ask and survey.source.is_small()):
+        return set()
+    extremes = survey.ask(numbers, partial(_extremes, survey=survey))
+    return {column for column, ends in extremes.items() if {*ends} <= {0, 1}}
 
 
 def _wanted(plan: Plan, asked: Bins | None) -> dict[Column, Bins]:

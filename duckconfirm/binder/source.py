@@ -112,11 +112,16 @@ class Source(Generic[E]):
 
     def rows(self, query: Sql, *, only_first: bool = False) -> list[tuple[Any, ...]]:
         """The answer to a question about the source's rows, or only about the first ones."""
-        self.row_count(max(self.first_rows, _SMALL // len(self.expressions)))
+        self.is_small()
         if only_first and self._head:
             over_head = self._defined_as(self._head, with_steps(query, self.engine.dialect))
             return self.engine.rows(revealed(over_head.text))
         return self.engine.rows(self.statement(query))
+
+    def is_small(self) -> bool:
+        """If so, its rows are held from now on, and a question about them costs next to nothing."""
+        most = max(self.first_rows, _SMALL // len(self.expressions))
+        return self.row_count(most) <= most
 
     def row_count(self, most: int) -> int:
         """How many rows there are, or `most` + 1 if there may be more."""
@@ -124,7 +129,7 @@ class Source(Generic[E]):
             if self._rereading is Rereading.NOTHING and not self.engine.runs_now:
                 return most + 1
             self._hold_if_unrepeatable()
-            if self.engine.is_local:
+            if self.engine.is_local and self.engine.scanned_rows(self._everything) <= 2 * most:
                 self._head, count = self.engine.hold_first(self._everything, most + 1)
                 if count <= most:
                     self._held, self._row_count = self._head, count
@@ -137,6 +142,10 @@ class Source(Generic[E]):
     def statement(self, query: Sql) -> str:
         """A whole statement that runs the query on the source, which may then be read again."""
         self._hold_if_unrepeatable()
+        return self.last_statement(query)
+
+    def last_statement(self, query: Sql) -> str:
+        """The same, after which nothing reads the source."""
         return self._probe(with_steps(query, self.engine.dialect))
 
     def around(self, query: Sql) -> Sql:

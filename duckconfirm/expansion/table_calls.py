@@ -10,6 +10,7 @@ from duckconfirm.expansion.executor import count
 from duckconfirm.expansion.select_rewrite import OuterSelect
 from duckconfirm.planner.strategy import Counts
 from duckconfirm.render.formulas import Formulas
+from duckconfirm.scoring.ahead import scored_ahead
 from duckconfirm.scoring.ordering import SortKey
 from duckconfirm.scoring.result import Result
 from duckconfirm.scoring.results import result_of
@@ -50,6 +51,8 @@ def expand_table_call(request: Request, engine: Engine) -> None:
     ranks_first = bool(top_rows) and not (counts.is_top_k or plan.is_tabular)
     if ranks_first:
         counts = _top_rows(counts, result, keys, outer, order)
+    if counts.is_top_k or ranks_first or plan.is_tabular:
+        counts = scored_ahead(counts, source, result.formulas, result.wanted)
     rows = source.around(result.select(counts, keys))
     text = outer.around(rows, result, order, filtered=ranks_first).text
     request.statement.replace(

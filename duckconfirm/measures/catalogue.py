@@ -1,6 +1,7 @@
 """All measures and terms by name."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 
 from duckconfirm.errors import Error, suggest
 from duckconfirm.measures import clustered, table
@@ -60,7 +61,7 @@ class Catalogue:
     """Measures under their names and aliases, and the terms that their formulas use."""
 
     def __init__(self, measures: Iterable[Measure], terms: Sequence[Term] = _TERMS) -> None:
-        self.measures, self._terms = tuple(measures), terms
+        self.measures, self.terms = tuple(measures), terms
         self._named = {name: m for m in self.measures for name in (m.name, *m.aliases)}
         self.definitions: dict[str, Measure | Term] = {t.name: t for t in terms} | self._named
         self.functions = {
@@ -85,11 +86,17 @@ class Catalogue:
         return measure
 
     def plus(self, *measures: Measure) -> "Catalogue":
-        new = [measure for measure in measures if measure.name not in self._named]
-        return Catalogue((*self.measures, *new), self._terms) if new else self
+        new = tuple(measure for measure in measures if measure.name not in self._named)
+        return _extended(self, new) if new else self
 
     def redefining(self, terms: Sequence[Term]) -> "Catalogue":
-        return Catalogue(self.measures, (*self._terms, *terms))
+        return Catalogue(self.measures, (*self.terms, *terms))
+
+
+@lru_cache(maxsize=64)
+def _extended(catalogue: Catalogue, new: tuple[Measure, ...]) -> Catalogue:
+    """The same object each time, so that what is written from it can be cached."""
+    return Catalogue((*catalogue.measures, *new), catalogue.terms)
 
 
 BUILT_IN = Catalogue(measure for family in FAMILIES for measure in family.measures)

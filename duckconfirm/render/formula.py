@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import sha256
 
 import sqlglot
@@ -29,7 +29,7 @@ class Template:
 
     text: str
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return self.text.split(_HOLE)[1::2]
 

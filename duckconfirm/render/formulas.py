@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from duckconfirm.measures.catalogue import Catalogue
 from duckconfirm.measures.intervals import normal_quantile
@@ -37,26 +38,12 @@ class Formulas:
 
     def depths(
         self, wanted: Iterable[str], given: Collection[str] = CELLS, *, into_sums: bool = True
-    ) -> dict[str, int]:
+    ) -> Mapping[str, int]:
         """All that must be computed, each after what it reads, with its distance from `given`.
 
         A name without a definition is a column that counting supplies.
         """
-        found: dict[str, int] = {}
-
-        def visit(name: str) -> int:
-            if name in given or name not in self.catalogue.definitions:
-                return 0
-            if name not in found:
-                stops = not into_sums and self.is_summed(name)
-                found[name] = (
-                    0 if stops else 1 + max(map(visit, self.template(name).names), default=0)
-                )
-            return found[name]
-
-        for name in wanted:
-            visit(name)
-        return found
+        return _depths(self, tuple(wanted), frozenset(given), into_sums)
 
     def layers(self, wanted: Iterable[str], given: Collection[str] = CELLS) -> list[list[str]]:
         """The same in layers, of which each reads only the layers before it."""
@@ -104,3 +91,23 @@ class Formulas:
         fields = {name: self.template(name).fill(known) for name in layers[0]}
         known = known | {name: f"{variable}['{name}']" for name in fields}
         return self.dialect.let(variable, fields, self._nest(result, layers[1:], known, can_bind))
+
+
+@lru_cache(maxsize=1024)
+def _depths(
+    formulas: Formulas, wanted: tuple[str, ...], given: frozenset[str], into_sums: bool
+) -> Mapping[str, int]:
+    found: dict[str, int] = {}
+
+    def visit(name: str) -> int:
+        if name in given or name not in formulas.catalogue.definitions:
+            return 0
+        if name not in found:
+            stops = not into_sums and formulas.is_summed(name)
+            reads = formulas.template(name).names
+            found[name] = 0 if stops else 1 + max(map(visit, reads), default=0)
+        return found[name]
+
+    for name in wanted:
+        visit(name)
+    return found

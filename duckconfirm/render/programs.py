@@ -1,7 +1,7 @@
 """Formulas as programs for the kernel."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from math import inf, nan
 
 from sqlglot import exp
@@ -55,6 +55,11 @@ def score_program(formulas: Formulas, score: Term, given: Sequence[str]) -> Prog
     Its first pass prepares what depends only on `family_size`. None if the score needs more
     than arithmetic.
     """
+    return _score_program(formulas, score, tuple(given))
+
+
+@lru_cache(maxsize=64)
+def _score_program(formulas: Formulas, score: Term, given: tuple[str, ...]) -> Program | None:
     names = compile_definition(score, formulas.dialect).names
     read = {*names, *(r for n in formulas.depths(names, given) for r in formulas.template(n).names)}
     inputs = ("family_size", *(column for column in given if column in read))

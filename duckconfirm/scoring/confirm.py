@@ -104,7 +104,7 @@ class Confirm(Result):
 
     def stages(self, source: Source[Engine] | None) -> list[Stage]:
         plan, formulas = self.plan, self.formulas
-        stages = [family_size(formulas)]
+        stages = [family_size(formulas, has_few_pairs=plan.is_tabular and not plan.covariates)]
         if source and plan.covariates:
             stages.append(fitted_model(plan, source, formulas.level))
         if source and self._shrunk:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from duckconfirm.planner.strategy import Counts
 from duckconfirm.render.formulas import Formulas
 from duckconfirm.scoring.scores import column_of, scores
+from duckconfirm.sqlgen.clauses import of
 from duckconfirm.sqlgen.template import step
 
 
@@ -17,23 +18,31 @@ class Stage:
     needs_python: bool = False  # so no view can hold it
 
 
-def family_size(formulas: Formulas) -> Stage:
-    """Gives each pair the size of the family, and the normal quantile that allows for it."""
+def family_size(formulas: Formulas, *, has_few_pairs: bool = False) -> Stage:
+    """Gives each pair the size of the family, and the normal quantile that allows for it.
+
+    Few pairs can each compute the quantile for themselves, which is quicker to plan.
+    """
 
     def run(counts: Counts) -> Counts:
         assert counts.family
+        family, columns = counts.family, ["family_size"]
+        if not (has_few_pairs or counts.is_top_k):
+            family = scores(family, formulas, ["safe_z"], ["family_size"], [], "family_")
+            columns.append("safe_z")
         tables = step(
             "counts_in_family",
             """
-            SELECT {hint}c.*, f.family_size, f.safe_z
+            SELECT {hint}c.*, {columns}
             FROM {tables} c
             CROSS JOIN {family} f
             """,
             hint=formulas.dialect.small_table.format("f"),
             tables=counts.tables,
-            family=scores(counts.family, formulas, ["safe_z"], ["family_size"], [], "family_"),
+            columns=of("f", columns),
+            family=family,
         )
-        return replace(counts, tables=tables, columns=(*counts.columns, "family_size", "safe_z"))
+        return replace(counts, tables=tables, columns=(*counts.columns, *columns))
 
     return Stage("rr_safe", run)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from textwrap import wrap
 
 from sqlglot import exp
@@ -15,7 +16,12 @@ _SPARK_EPOCH = "TIMESTAMP_NTZ '1970-01-01 00:00:00'"
 _SPARK_MICROSECONDS = f"timestampdiff(MICROSECOND, {_SPARK_EPOCH}, CAST({{}} AS TIMESTAMP_NTZ))"
 
 
-@dataclass(frozen=True)
+@lru_cache(maxsize=1024)
+def _quoted(name: str, dialect: str) -> str:
+    return exp.to_identifier(name, quoted=True).sql(dialect)
+
+
+@dataclass(frozen=True, eq=False)
 class Dialect:
     """One engine's spelling of each construct, as format strings."""
 
@@ -66,7 +72,7 @@ class Dialect:
         return exp.Literal.string(value).sql(self.name)
 
     def identifier(self, name: str) -> str:
-        return exp.to_identifier(name, quoted=True).sql(self.name)
+        return _quoted(name, self.name)
 
     def fail(self, message: str, *values: str) -> str:
         """An expression that stops the query; each `{}` in the message shows a SQL value."""

@@ -9,6 +9,7 @@ from duckconfirm.counting.sql.events import Events
 from duckconfirm.counting.sql.margins import Margins, counts_from_margins
 from duckconfirm.counting.sql.pairs import pair_counts
 from duckconfirm.counting.sql.population import members
+from duckconfirm.planner.columns import Kind, Side
 from duckconfirm.planner.plan import Plan, Question
 from duckconfirm.planner.strategy import Counts
 from duckconfirm.sqlgen.clauses import of
@@ -74,14 +75,23 @@ def _margins(plan: Plan, events: Events, tallies: Step) -> Margins:
 
 
 def is_one_table(plan: Plan) -> bool:
-    are_events = plan.x.is_one_event and plan.y.is_one_event
+    are_events = all(side.is_one_event or _is_bit(side) for side in (plan.x, plan.y))
     is_plain = plan.question is Question.PAIRS and plan.is_tabular and not plan.stratum_names
     return are_events and is_plain
+
+
+def _is_bit(side: Side) -> bool:
+    is_bit = side.only.column.kind is Kind.INTEGER and side.only.is_binary
+    return is_bit and side.may_be_one_event and not (side.is_list or side.only.tested_by)
 
 
 def count_one_table(plan: Plan) -> Counts:
     """Two conditions need only four aggregates."""
     x, y, weight = plan.x.only, plan.y.only, "weight" if plan.population.is_weighted else None
+    holds = [v.name if v.is_condition else f"({v.name} = 1)" for v in (x, y)]
+    x_value, y_value = (
+        "1" if v.is_condition else f"CAST(1 AS {v.column.sql_type})" for v in (x, y)
+    )
     tables = step(
         "tables",
         """
@@ -92,20 +102,22 @@ def count_one_table(plan: Plan) -> Counts:
         keys=plan.key_names,
         cells=[
             f"{tally(condition, weight, type_=plan.population.count_type)} AS {cell}"
-            for cell, condition in cell_conditions([x.name, y.name]).items()
+            for cell, condition in cell_conditions(holds).items()
         ],
-        has_nulls="" if plan.unit else f"count(*) > count({x.name} = {y.name}) AS has_nulls",
+        has_nulls="" if plan.unit else f"count(*) > count({' = '.join(holds)}) AS has_nulls",
         members=members(plan),
     )
     described = sql(
         """
-        SELECT *, {x} AS x_var, 1 AS x_value, {y} AS y_var, 1 AS y_value,
+        SELECT *, {x} AS x_var, {x_value} AS x_value, {y} AS y_var, {y_value} AS y_value,
           true AS y_is_indicator, false AS lookalike
         FROM {tables}
         WHERE {is_common}
         """,
         x=str(x.var),
         y=str(y.var),
+        x_value=x_value,
+        y_value=y_value,
         tables=tables,
         is_common=f"n11 >= {plan.min_count}" if plan.min_count else "",
     )

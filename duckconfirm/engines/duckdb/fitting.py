@@ -55,8 +55,8 @@ def _held_if_small(read: Read, most_bytes: int) -> Read:
 def computed(
     inputs: duckdb.DuckDBPyRelation, function: Callable[..., Mapping[str, Any]]
 ) -> pa.Table:
-    """`row`, which is the first input, and the function of the others. NaN stands for NULL."""
+    """`place`, which is the first input, and the function of the others. NaN stands for NULL."""
     rows, *columns = inputs.to_arrow_table().columns
     found = function(*(np.asarray(column, np.float64) for column in columns))
     arrays = {name: pa.array(values, mask=np.isnan(values)) for name, values in found.items()}
-    return pa.table({"row": rows, **arrays})
+    return pa.table({"place": rows, **arrays})

@@ -1,4 +1,4 @@
-"""Whether DuckDB would give the same rows if it read a source again."""
+"""What DuckDB's plan tells of a source: whether it can be read again, and how large it is."""
 
 import json
 import os
@@ -21,6 +21,17 @@ def rereading_of(plan_json: str) -> Rereading:
         if "SAMPLE" in operator["name"] or "Sample Method" in operator.get("extra_info", {}):
             found = Rereading.OTHER_ROWS
     return found
+
+
+def scanned_rows(plan_json: str) -> int:
+    """About how many rows a plain scan gives, or 0 where the estimate would be a guess."""
+    *above, scan = _operators(json.loads(plan_json))
+    facts = scan.get("extra_info", {})
+    is_plain = all(operator["name"] == "PROJECTION" for operator in above) and not any(
+        "Filter" in fact for fact in facts
+    )
+    is_counted = scan["name"] in ("SEQ_SCAN", "PARQUET_SCAN", "READ_PARQUET", "PYTHON_ARROW_SCAN")
+    return int(facts.get("Estimated Cardinality", 0)) if is_plain and is_counted else 0
 
 
 def _operators(plan: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:

@@ -13,6 +13,7 @@ from duckconfirm.engines.duckdb.held_tables import HeldTables
 from duckconfirm.engines.duckdb.interrupts import interruptible
 from duckconfirm.engines.duckdb.macro_registry import Functions, all_names
 from duckconfirm.engines.duckdb.messages import reraise
+from duckconfirm.engines.duckdb.prepared import Prepared
 from duckconfirm.engines.duckdb.replacement_scans import Caller
 from duckconfirm.engines.duckdb.session import Session
 from duckconfirm.engines.duckdb.strategies import Counting, allowed
@@ -52,7 +53,7 @@ class Runner:
         self.native, self.measures, self.functions = native, measures, Functions(native)
         self.counting: Counting = "auto"
         self.is_shared = False  # whether the user also runs SQL on the bare connection
-        self.tables = HeldTables(native)
+        self.tables, self._prepared = HeldTables(native), Prepared(native)
         self.progress: float | None = None  # while the kernel works
 
     def may_be_ours(self, query: Any) -> bool:
@@ -141,6 +142,7 @@ class Runner:
             strategies=allowed(self.counting if may_compile else "sql"),
             weighs_startup=self.counting == "auto",
             tables=self.tables,
+            prepared=self._prepared,
             report=lambda percentage: setattr(self, "progress", percentage),
         )
 

@@ -14,8 +14,9 @@ from duckconfirm.counting.kernel.resources import BYTES_FOR_A_PAIR, Resources
 from duckconfirm.engines.duckdb.files import is_csv
 from duckconfirm.engines.duckdb.held_tables import HeldTables
 from duckconfirm.engines.duckdb.macro_registry import Functions
+from duckconfirm.engines.duckdb.prepared import Prepared
 from duckconfirm.engines.duckdb.replacement_scans import Caller
-from duckconfirm.engines.duckdb.rereading import is_pipe, mentions_pipe, rereading_of
+from duckconfirm.engines.duckdb.rereading import is_pipe, mentions_pipe, rereading_of, scanned_rows
 from duckconfirm.engines.duckdb.warmup import TO_LOAD, WARMUP
 from duckconfirm.errors import Error
 from duckconfirm.fitting.request import Estimate, Request
@@ -40,6 +41,8 @@ _KINDS = {
     Kind.TIME: "date timestamp timestamp_s timestamp_ms timestamp_ns timestamp_with_time_zone",
 }
 _KIND_OF_TYPE = {name: kind for kind, names in _KINDS.items() for name in names.split()}
+_FEW_ROWS = 2000
+_PLAIN_TYPES = frozenset({"BOOLEAN", "INTEGER", "UINTEGER", "BIGINT", "HUGEINT", "DOUBLE"})
 
 
 @dataclass
@@ -55,6 +58,7 @@ class Session:
     strategies: Sequence[Strategy[Any]]
     weighs_startup: bool  # unless the user has chosen how to count
     tables: HeldTables
+    prepared: Prepared
     report: Callable[[float], None]
     dialect: Dialect = DUCKDB
     is_local: bool = True
@@ -62,6 +66,7 @@ class Session:
     may_refuse: bool = False
     origins: list[Origin] = field(default_factory=list)
     chosen: list[tuple[Plan, Strategy[Any]]] = field(default_factory=list)
+    _plans: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def resources(self) -> Resources:
@@ -129,11 +134,19 @@ class Session:
         return self.keep(first_rows), len(first_rows)
 
     def rereading(self, query: str, called: Collection[str]) -> Rereading:
-        plan = self.rows(f"EXPLAIN (FORMAT JSON) {query}")[-1][1]
+        plan = self._plan_of(query)
         if '"READ_' in plan and any(map(mentions_pipe, self._views_named_in(query))):
             return Rereading.NOTHING
         found, is_volatile = rereading_of(plan), not VOLATILE_FUNCTIONS.isdisjoint(called)
         return Rereading.OTHER_ROWS if is_volatile and found is Rereading.SAME else found
+
+    def scanned_rows(self, query: str) -> int:
+        return scanned_rows(self._plan_of(query))
+
+    def _plan_of(self, query: str) -> str:
+        if query not in self._plans:
+            self._plans[query] = self.rows(f"EXPLAIN (FORMAT JSON) {query}")[-1][1]
+        return self._plans[query]
 
     def _views_named_in(self, query: str) -> list[str]:
         """The SQL of each view whose name is in the query, or in another such view."""
@@ -196,11 +209,20 @@ class Session:
     ) -> str:
         from duckconfirm.engines.duckdb.fitting import computed
 
+        found = computed(self.relation(_with_places(held, inputs)), function)
+        return self._beside(held, self.native.from_arrow(found))
+
+    def with_scores(self, held: str, inputs: Sequence[str], scoring: str) -> str | None:
+        first = self.relation(f"{_with_places(held, inputs)} LIMIT {_FEW_ROWS + 1}")
+        types, rows = dict(zip(first.columns, map(str, first.types), strict=True)), first.fetchall()
+        if not 0 < len(rows) <= _FEW_ROWS or not _PLAIN_TYPES.issuperset(types.values()):
+            return None
+        return self._beside(held, self.prepared.run(scoring, "inputs", types, rows))
+
+    def _beside(self, held: str, columns: duckdb.DuckDBPyRelation) -> str:
         table = held.removeprefix("SELECT * FROM ")
-        found = computed(self.relation(f"SELECT rowid, {', '.join(inputs)} FROM {table}"), function)
         return (
-            f"SELECT t.*, {', '.join(names)} FROM {table} t "
-            f'JOIN ({self.keep(self.native.from_arrow(found))}) ON "row" = t.rowid'
+            f"SELECT * EXCLUDE place FROM {table} t JOIN ({self.keep(columns)}) ON place = t.rowid"
         )
 
     def star_columns(self, star: str) -> str:
@@ -248,6 +270,10 @@ class Session:
 
     def expect_refusals(self) -> None:
         self.may_refuse = True
+
+
+def _with_places(held: str, columns: Sequence[str]) -> str:
+    return held.replace("*", ", ".join(["rowid AS place", *columns]), 1)
 
 
 @cache

@@ -59,6 +59,9 @@ class SparkEngine:
     def rereading(self, query: str, called: Collection[str]) -> Rereading:
         return Rereading.SAME  # every batch source of Spark's can be read again
 
+    def scanned_rows(self, query: str) -> int:
+        return 0
+
     def is_pipe(self, name: str) -> bool:
         return False
 
@@ -67,6 +70,9 @@ class SparkEngine:
 
     def hold_first(self, query: str, most: int) -> tuple[str, int]:
         raise NotImplementedError("No rows pass through the driver.")
+
+    def with_scores(self, held: str, inputs: Sequence[str], scoring: str) -> str | None:
+        return None
 
     def whole_file_types(self, path: str) -> str | None:
         return None
