@@ -64,7 +64,7 @@ def with_ranges(plan: Plan, asked: Bins | None, survey: Survey) -> Plan:
 
 
 def _bits_of_one_table(plan: Plan, survey: Survey) -> set[Column]:
-    """0/1 columns have a plan as short as that of two conditions, which on few rows is worth asking."""
+    """0/1 columns get a plan as short as that of two conditions. On few rows, it pays to ask."""
     sides = (plan.x, plan.y)
     numbers = [side.only.column for side in sides if side.only.column.kind is Kind.INTEGER]
     may_be_one = all(side.may_be_one_event for side in sides) and not (plan.unit or plan.strata)

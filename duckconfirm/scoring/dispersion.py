@@ -62,8 +62,8 @@ def _dispersions(plan: Plan) -> Step:
         "dispersions",
         """
         SELECT {keys},
-          greatest(1, sum((ee - 2 * rate * et + rate * rate * tt) * size / (size - 1)) / sum(events))
-            AS dispersion
+          greatest(1, sum((ee - 2 * rate * et + rate * rate * tt) * size / (size - 1))
+            / sum(events)) AS dispersion
         FROM {cells}
         WHERE size > 1
         GROUP BY {keys}

@@ -182,7 +182,6 @@ def test_sacketts_five_levels_one_by_one(five_levels):
     assert row["rr"] == approx(27.586032, abs=5e-7)
 
 
-@pytest.mark.not_in_kernel("many columns against many must all be yes or no")
 def test_dependence_follows_its_definitions_with_empty_cells(engine):
     log = random_log(4, rows=40)
     engine.load("t", log)

@@ -100,7 +100,6 @@ def test_rows(engine, options):
 
 
 @each_tabular_strategy
-@pytest.mark.not_in_kernel("many columns against many must all be yes or no")
 def test_lists_of_mixed_columns(engine):
     columns = "[item, code, flag]"
     for table, log in logs(engine):

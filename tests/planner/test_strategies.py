@@ -12,18 +12,21 @@ from tests.trust.events import CREATE_EVENTS, PAIRS, PAIRS_QUERY
 
 TABULAR = ["sql_grouping_sets", "sql_unpivot"]
 AGAINST_ONE = ["kernel_column_scan", *TABULAR]
+AGAINST_MANY = ["kernel_crosstab", *TABULAR]
 UNITS = ["kernel_cooccurrence", "sql_cooccurrence"]
 # For each call, all the strategies that can count it.
 CALLS = {
     "CONFIRM(a, b)": ["sql_one_table", *AGAINST_ONE],
     "CONFIRM([item, id, a], b, adjust := [basket % 2], weight := 1 + id % 2)": AGAINST_ONE,
-    "CONFIRM([a, b, id < 9], [a, b, id < 9])": ["kernel_bit_matrix", *TABULAR],
+    "CONFIRM([a, b, id < 9], [a, b, id < 9])": ["kernel_bit_matrix", *AGAINST_MANY],
+    "CONFIRM([item, id, a], [item, basket], adjust := [b], weight := 1 + id % 2)": AGAINST_MANY,
     "CONFIRM(item, item, per := basket)": UNITS,
     "CONFIRM(item, item, per := basket, min_count := 0)": UNITS,
     "CONFIRM(item, item, per := basket, adjust_activity := true)": UNITS,
     "CONFIRM(item, item, per := a, time := id, within := 9)": ["kernel_followup", "sql_followup"],
     "CONFOUNDERS(a, b, [item, id])": AGAINST_ONE,
     "DEPENDENCE([item, a], b)": AGAINST_ONE,
+    "DEPENDENCE([item, a, id], [item, a, id])": AGAINST_MANY,
 }
 PAIRS_SELECT = "SELECT CONFIRM(item, item, per := basket) FROM ev"
 

@@ -1,6 +1,5 @@
 """Counts many columns of any type against one, over rows, in a single pass over the input."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from duckconfirm.counting.kernel.count.contingency import Contingency, RowContexts
+from duckconfirm.counting.kernel.count.contingency import Contexts, Contingency, RowContexts
 from duckconfirm.counting.kernel.count.quantiles import QuantileBins
-from duckconfirm.counting.kernel.ingest.dictionary import NO_CONTEXT, Dictionary
 from duckconfirm.counting.kernel.runtime.arrow import table_of, to_arrow, to_numpy, validity
 from duckconfirm.counting.kernel.runtime.jit import Array, read_only
 from duckconfirm.counting.kernel.runtime.workers import Workers
@@ -18,8 +16,6 @@ from duckconfirm.planner.columns import Variable
 from duckconfirm.planner.strategy import FallBack
 
 _BYTES_TO_SORT_A_ROW = 32
-_MOST_WEIGHT = 9e18  # just within an int64
-_UNWEIGHTED = np.empty(0, np.int64)
 
 _Held = Callable[[], Array]  # reads back an array that may be on disk
 
@@ -51,8 +47,7 @@ def count(
     if not list(workers.map(scan.add, scan.with_contexts(batches))):
         return None
     table = pa.concat_tables(workers.each(scan.table, variables, progress=(50, 95)))
-    contexts = pa.Table.from_batches(scan.contexts).take(table["context"])
-    columns = {name: contexts[name] for name in context_names}
+    columns = scan.contexts.columns_of(to_numpy(table["context"].combine_chunks(), np.int32))
     columns |= {name: table[name] for name in ("var", "text", "low", "high", "k")}
     return table_of(columns).combine_chunks()
 
@@ -78,32 +73,21 @@ class _Scan:
         self, variables: Sequence[Variable], context_names: Sequence[str], workers: Workers
     ) -> None:
         self._workers, self._variables = workers, variables
-        self._context_names = list(context_names)
-        self._dictionaries: dict[str, Dictionary] = defaultdict(Dictionary)
+        self.contexts, self._hold = Contexts(context_names), workers.memory.hold
         self._tables = {variable.name: Contingency() for variable in variables}
-        self.contexts: list[pa.RecordBatch] = []  # the context columns, in order of code
-        self._context_count = 0
         # Quantiles depend on all the rows, so the columns with bins are held until the end.
         self._has_bins = any(variable.bins for variable in variables)
         self._held: list[_HeldBatch] = []
 
     def with_contexts(self, batches: Iterable[pa.RecordBatch]) -> Iterator[_Batch]:
-        """Encode each batch's contexts. One thread does this, so that all share the codes."""
-        resources, row_count, weight = self._workers.resources, 0, 0.0
+        resources, row_count = self._workers.resources, 0
         for batch in filter(len, batches):
-            contexts, weights = NO_CONTEXT, _UNWEIGHTED
-            for name in self._context_names:
-                contexts, first_rows = self._dictionaries[name].encode(batch[name], contexts)
-            self.contexts.append(batch.select(self._context_names).take(to_arrow(first_rows)))
-            self._context_count += len(first_rows)
-            if "weight" in batch.schema.names:
-                weights = to_numpy(batch["weight"], np.int64).copy()
-            row_count, weight = row_count + len(batch), weight + weights.sum(dtype=np.float64)
+            (contexts, weights), row_count = self.contexts.of(batch), row_count + len(batch)
             needed = sum(table.bytes_needed for table in self._tables.values())
             needed += _BYTES_TO_SORT_A_ROW * row_count * resources.threads * self._has_bins
-            if needed > resources.memory // 2 or weight > _MOST_WEIGHT:
+            if needed > resources.memory // 2:
                 raise FallBack
-            yield _Batch(batch, RowContexts(contexts, self._context_count, weights))
+            yield _Batch(batch, RowContexts(contexts, self.contexts.count, weights))
 
     def add(self, batch: _Batch) -> None:
         """Count the columns without bins, and hold the others."""
@@ -140,10 +124,6 @@ class _Scan:
             | {"var": np.full(len(table), variable.var, np.int32)}
         )
 
-    def _hold(self, array: Array) -> _Held:
-        read, size = self._workers.memory.keep(array), len(array)
-        return lambda: read(0, size)
-
     def _count_in_bins(self, variable: Variable) -> QuantileBins | None:
         """If the variable has bins, find them and count its held rows by bin."""
         if not variable.bins:
@@ -156,6 +136,6 @@ class _Scan:
         )
         for held in self._held:
             codes = bins.codes(read_only(held.numbers[name]()))
-            rows = RowContexts(held.contexts(), self._context_count, held.weights())
+            rows = RowContexts(held.contexts(), self.contexts.count, held.weights())
             self._tables[name].add(to_arrow(codes), rows)
         return bins

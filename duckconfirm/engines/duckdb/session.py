@@ -11,6 +11,7 @@ import duckdb
 
 from duckconfirm.binder.engine import Described, Origin, Rereading, needs_python
 from duckconfirm.counting.kernel.resources import BYTES_FOR_A_PAIR, Resources
+from duckconfirm.engines.duckdb.column_types import described, kind_of, parts_of
 from duckconfirm.engines.duckdb.files import is_csv
 from duckconfirm.engines.duckdb.held_tables import HeldTables
 from duckconfirm.engines.duckdb.macro_registry import Functions
@@ -30,17 +31,6 @@ from duckconfirm.render.macros import pivot_macro_of
 from duckconfirm.sqlgen.dialects import DUCKDB, Dialect
 from duckconfirm.syntax.calls import VOLATILE_FUNCTIONS
 
-_KINDS = {
-    Kind.CONDITION: "boolean",
-    Kind.INTEGER: (
-        "tinyint smallint integer bigint hugeint utinyint usmallint uinteger ubigint uhugeint"
-    ),
-    Kind.FRACTION: "float double decimal",
-    Kind.TEXT: "varchar enum",
-    Kind.LIST: "list array",
-    Kind.TIME: "date timestamp timestamp_s timestamp_ms timestamp_ns timestamp_with_time_zone",
-}
-_KIND_OF_TYPE = {name: kind for kind, names in _KINDS.items() for name in names.split()}
 _FEW_ROWS = 2000
 _PLAIN_TYPES = frozenset({"BOOLEAN", "INTEGER", "UINTEGER", "BIGINT", "HUGEINT", "DOUBLE"})
 
@@ -182,9 +172,14 @@ class Session:
 
     def describe(self, query: str, *, with_collations: bool = False) -> list[Described]:
         relation = self.relation(f"{query} LIMIT 0")
-        columns = list(map(_described, relation.columns, relation.types))
-        texts = [column.name for column in columns if column.kind is Kind.TEXT]
-        collated = self._collated(relation, texts) if with_collations and texts else ()
+        columns = list(map(described, relation.columns, relation.types))
+        texts = {
+            value: name
+            for name, type_ in zip(relation.columns, relation.types, strict=True)
+            for value, part in parts_of(name, type_)
+            if with_collations and kind_of(part) is Kind.TEXT
+        }
+        collated = {texts[value] for value in self._collated(relation, [*texts])} if texts else ()
         return [c._replace(is_canonical=False) if c.name in collated else c for c in columns]
 
     def binds(self, query: str) -> bool:
@@ -281,13 +276,3 @@ def _aggregate_names() -> frozenset[str]:
     query = "SELECT function_name FROM duckdb_functions() WHERE function_type = 'aggregate'"
     with duckdb.connect() as fresh:
         return frozenset(name for (name,) in fresh.sql(query).fetchall())
-
-
-def _described(name: str, type_: duckdb.sqltypes.DuckDBPyType) -> Described:
-    id_ = type_.id.replace(" ", "_")
-    kind = _KIND_OF_TYPE.get(id_, Kind.OTHER)
-    # 0.0 equals -0.0, and a month equals 30 days.
-    is_canonical = id_ not in ("float", "double") and (
-        kind not in (Kind.OTHER, Kind.LIST) or id_ in ("uuid", "time", "blob")
-    )
-    return Described(name, str(type_), kind, is_canonical)

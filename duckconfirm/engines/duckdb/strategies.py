@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from duckconfirm.binder.source import Source
 from duckconfirm.counting.sql.strategies import SQL_STRATEGIES
-from duckconfirm.engines.duckdb.kernel import bit_matrix, column_scan, cooccurrence
+from duckconfirm.engines.duckdb.kernel import bit_matrix, column_scan, cooccurrence, crosstab
 from duckconfirm.engines.duckdb.session import Session
 from duckconfirm.errors import Error
 from duckconfirm.planner.strategy import Cost, Strategy
@@ -42,6 +42,7 @@ STRATEGIES: _Strategies = (
         column_scan.count,
         is_compiled=True,
     ),
+    Strategy("kernel_crosstab", crosstab.supports, crosstab.cost, crosstab.count, is_compiled=True),
     *SQL_STRATEGIES,
 )
 

@@ -3,20 +3,24 @@
 A context is a code for a combination of other columns, such as group, stratum and outcome.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from threading import Lock
 
 import numpy as np
 import pyarrow as pa
 
-from duckconfirm.counting.kernel.ingest.dictionary import Dictionary
+from duckconfirm.counting.kernel.ingest.dictionary import NO_CONTEXT, Dictionary
 from duckconfirm.counting.kernel.runtime.arrow import table_of, to_arrow, to_numpy
 from duckconfirm.counting.kernel.runtime.jit import Array, compiled, read_only, with_room
+from duckconfirm.planner.strategy import FallBack
 
 # Integers below this, in so few contexts, are counted in a plain array without hashing.
 _SMALL, _FEW_CONTEXTS = 128, 64
 _BYTES_FOR_A_TALLY = 512
 _COPIES_OF_A_VALUE = 4
+_MOST_WEIGHT = 9e18  # just within an int64
+_UNWEIGHTED = np.empty(0, np.int64)
 _UNSIGNED = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.uint64}
 
 
@@ -27,6 +31,36 @@ class RowContexts:
     codes: Array
     count: int  # of contexts so far
     weights: Array  # empty if each row counts once
+
+
+class Contexts:
+    """Numbers the contexts of a stream. One thread does this, so that all share the codes."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._dictionaries = {name: Dictionary() for name in names}
+        self._values: list[pa.RecordBatch] = []  # in order of code
+        self.count, self._weight = int(not names), 0.0
+
+    def of(self, batch: pa.RecordBatch) -> tuple[Array, Array]:
+        """Each row's context and weight. Either is empty where the batch has no such column."""
+        codes, weights = NO_CONTEXT, _UNWEIGHTED
+        for name, dictionary in self._dictionaries.items():
+            codes, first_rows = dictionary.encode(batch[name], codes)
+        if self._dictionaries:
+            self._values.append(batch.select(list(self._dictionaries)).take(to_arrow(first_rows)))
+            self.count += len(first_rows)
+        if "weight" in batch.schema.names:
+            weights = to_numpy(batch["weight"], np.int64).copy()
+            self._weight += weights.sum(dtype=np.float64)
+        if self._weight > _MOST_WEIGHT:
+            raise FallBack
+        return codes, weights
+
+    def columns_of(self, codes: Array) -> dict[str, pa.ChunkedArray]:
+        return {
+            name: pa.chunked_array([part[name] for part in self._values]).take(to_arrow(codes))
+            for name in self._dictionaries
+        }
 
 
 class Contingency:

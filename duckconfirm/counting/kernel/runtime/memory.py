@@ -57,6 +57,11 @@ class Memory:
 
         return read
 
+    def hold(self, array: Array) -> Callable[[], Array]:
+        """The same for an array that is read back whole."""
+        read, size = self.keep(array), len(array)
+        return lambda: read(0, size)
+
     def allocate(self, shape: tuple[int, ...], *, total_bytes: int) -> Array:
         """An uninitialised int32 array, one of a set that will use `total_bytes` in all.
 

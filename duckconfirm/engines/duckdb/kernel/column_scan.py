@@ -19,7 +19,7 @@ from duckconfirm.engines.duckdb.kernel.labels import (
     restored,
     restored_value,
 )
-from duckconfirm.engines.duckdb.kernel.scan import scan, step_over
+from duckconfirm.engines.duckdb.kernel.scan import scan, step_over, text_in_a_row
 from duckconfirm.engines.duckdb.session import Session
 from duckconfirm.planner.columns import Kind, Side, Variable
 from duckconfirm.planner.plan import Plan
@@ -64,7 +64,7 @@ def count(plan: Plan, source: Source[Session]) -> Counts:
         members=members(_uncut(plan)),
     )
     counter = partial(column_scan.count, variables, [column.name for column in context])
-    table = scan(source, rows, counter, _text_in_a_row(plan, source))
+    table = scan(source, rows, counter, text_in_a_row(plan, source))
     numbers = {v.var: v for v in variables if v.bins or v.column.kind is Kind.FRACTION}
     text = f"coalesce(text, {range_label(numbers, plan.dialect)})" if numbers else "text"
     values = [restored_value(x, "x_value", text), restored_value(y, "y_value")]
@@ -91,16 +91,3 @@ def _value(variable: Variable, side: Side, plan: Plan) -> str:
     if fits_int64(column):
         return column.name
     return value_of(variable, replace(side, is_list=True), plan.dialect)
-
-
-def _text_in_a_row(plan: Plan, source: Source[Session]) -> int:
-    """In bytes, judged by the first rows. A table's columns may include long free text."""
-    columns = [*plan.keys, *(variable.column for variable in (*plan.variables, *plan.strata))]
-    if not (texts := [column.name for column in columns if column.kind is Kind.TEXT]):
-        return 0
-    query = sql(
-        "SELECT avg(size) FROM (SELECT strlen(concat({texts})) AS size FROM {source} LIMIT 2048)",
-        texts=texts,
-        source=plan.source,
-    )
-    return int(source.engine.rows(source.statement(query))[0][0] or 0)

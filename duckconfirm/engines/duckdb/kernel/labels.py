@@ -42,7 +42,8 @@ def can_label(plan: Plan, also: Iterable[Variable] = ()) -> bool:
     """Whether text stands exactly for each key, and for each value that keeps its own type."""
     typed = [*(side.only for side in (plan.x, plan.y) if not side.is_list), *also]
     columns = [*plan.keys, *(variable.column for variable in typed)]
-    return all(column.is_canonical or column.kind is Kind.FRACTION for column in columns)
+    has_structs = any(column.type.startswith(("STRUCT", "TUPLE")) for column in columns)
+    return not has_structs and all(c.is_canonical or c.kind is Kind.FRACTION for c in columns)
 
 
 def as_counted(variable: Variable, side: Side | None = None) -> Column:

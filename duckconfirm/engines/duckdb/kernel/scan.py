@@ -6,8 +6,10 @@ from typing import Any, TypeVar
 from duckconfirm.binder.source import Source
 from duckconfirm.engines.duckdb.session import Session
 from duckconfirm.engines.duckdb.warmup import WARMUP
+from duckconfirm.planner.columns import Kind
+from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.strategy import FallBack
-from duckconfirm.sqlgen.template import Part, Sql, Step, step, verbatim
+from duckconfirm.sqlgen.template import Part, Sql, Step, sql, step, verbatim
 
 R = TypeVar("R")
 
@@ -30,6 +32,19 @@ def scan(
     if counted is None:
         raise FallBack
     return counted
+
+
+def text_in_a_row(plan: Plan, source: Source[Session]) -> int:
+    """In bytes, judged by the first rows. A table's columns may include long free text."""
+    columns = [*plan.keys, *(variable.column for variable in (*plan.variables, *plan.strata))]
+    if not (texts := [column.name for column in columns if column.kind is Kind.TEXT]):
+        return 0
+    query = sql(
+        "SELECT avg(size) FROM (SELECT strlen(concat({texts})) AS size FROM {source} LIMIT 2048)",
+        texts=texts,
+        source=plan.source,
+    )
+    return int(source.engine.rows(source.statement(query))[0][0] or 0)
 
 
 def step_over(table: Any, name: str, columns: Part, source: Source[Session]) -> Step:
