@@ -8,6 +8,8 @@ from typing import cast
 from duckdb import DuckDBPyRelation
 from duckdb.sqltypes import DuckDBPyType
 
+from duckconfirm.engines.duckdb.provenance import origin_of, remember
+
 _NULL = "NULL"
 _DECIMALS = 4
 _HELD = "MATERIALIZED_RELATION"
@@ -28,7 +30,12 @@ def gives_no_table(result: DuckDBPyRelation | None) -> bool:
 
 def held(result: DuckDBPyRelation) -> DuckDBPyRelation:
     """The rows in memory, where reading them again does not run their query again."""
-    return result if result.type == _HELD else result.materialize()
+    if result.type == _HELD:
+        return result
+    rows = result.materialize()
+    if origin := origin_of(result):
+        remember(rows, origin)
+    return rows
 
 
 def select_from(result: DuckDBPyRelation, query: str) -> DuckDBPyRelation:

@@ -1,99 +1,153 @@
-"""A result of CONFIRM or CONFOUNDERS in the one shape that sentences and charts read."""
+"""A result of CONFIRM, RULES, CONFOUNDERS or DEPENDENCE, read as rows of one shape."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import duckdb
 from duckdb import DuckDBPyRelation
 
-from duckconfirm.display.cells import held, is_numeric
+from duckconfirm.display import labels
+from duckconfirm.display.cells import held, is_numeric, select_from
+from duckconfirm.display.finding import Event, Finding, Ratio
+from duckconfirm.engines.duckdb.provenance import origin_of
 from duckconfirm.engines.duckdb.replacement_scans import Caller
 from duckconfirm.errors import Error
-from duckconfirm.measures.catalogue import BUILT_IN
-from duckconfirm.measures.record import CELLS
-from duckconfirm.sqlgen.dialects import DUCKDB
 
-_LABEL_COLUMNS = {"x", "y", "x_column", "y_column", "candidate", "value"}
-
-
-@dataclass(frozen=True)
-class Ratio:
-    value: float | None
-    lower: float | None
-    upper: float | None
-
-    @property
-    def excludes_one(self) -> bool:
-        return (
-            self.lower is not None and self.upper is not None and not self.lower <= 1 <= self.upper
-        )
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One row. Whatever the result has no column for is None."""
-
-    group_label: str | None
-    x_label: str | None
-    y_label: str | None
-    candidate: str | None
-    verdict: str | None
-    flags: str | None
-    n11: float | None
-    n10: float | None
-    n01: float | None
-    n00: float | None
-    rr: float | None
-    rr_lower: float | None
-    rr_upper: float | None
-    rr_adj: float | None
-    rr_adj_lower: float | None
-    rr_adj_upper: float | None
-    rr_safe: float | None
-
-    @property
-    def crude(self) -> Ratio:
-        return Ratio(self.rr, self.rr_lower, self.rr_upper)
-
-    @property
-    def adjusted(self) -> Ratio:
-        return Ratio(self.rr_adj, self.rr_adj_lower, self.rr_adj_upper)
+_MAIN_COLUMNS = ("rr", "rate_ratio", "cramers_v")
+# Where a field of a Finding has another name: the columns whose sum it is.
+_OF_RISKS = {
+    "events_x": ["n11"],
+    "size_x": ["n11", "n10"],
+    "events_rest": ["n01"],
+    "size_rest": ["n01", "n00"],
+}
+_OF_RATES = {"size_x": ["time_x"], "size_rest": ["time_rest"]} | {
+    f"rr{ending}": [f"rate_ratio{ending}"]
+    for ending in ("", "_lower", "_upper", "_adj", "_adj_lower", "_adj_upper", "_safe")
+}
 
 
 @dataclass(frozen=True)
 class Findings:
-    relation: DuckDBPyRelation  # has the fields of a Finding
+    relation: DuckDBPyRelation  # has each row's `place`, and then the fields of a Finding
     total: int
-    is_adjusted: bool
+    columns: frozenset[str]  # of the result itself
+    level: float | None
 
     @staticmethod
-    def of(result: Any) -> "Findings":
+    def of(
+        result: Any, x: str | None = None, y: str | None = None, level: float | None = None
+    ) -> "Findings":
         """From a DuckDB relation, or a pandas, Polars or Arrow table."""
+        if origin := origin_of(result):
+            x, y, level = x or origin.x, y or origin.y, level or origin.level
         rows = held(_as_relation(result))
-        if not has_ratios(rows):
+        if not has_findings(rows):
             raise Error(
-                "This needs a numeric column named rr, as CONFIRM and CONFOUNDERS give. "
-                f"The result has {', '.join(rows.columns)}."
+                "This needs a numeric column named rr, rate_ratio or cramers_v, as CONFIRM, RULES, "
+                f"CONFOUNDERS and DEPENDENCE give. The result has {', '.join(rows.columns)}."
             )
-        labels = {"group_label": _group(rows), "x_label": _event("x", rows)}
-        labels["y_label"] = _event("y", rows)
-        columns = []
-        for field in fields(Finding):
-            value = labels.get(field.name, field.name if field.name in rows.columns else "NULL")
-            type_ = "VARCHAR" if field.type == str | None else "DOUBLE"
-            columns.append(f"CAST({value} AS {type_}) AS {field.name}")
-        return Findings(rows.project(", ".join(columns)), len(rows), "rr_adj" in rows.columns)
+        return Findings(_in_one_shape(rows, x, y), len(rows), frozenset(rows.columns), level)
 
     def first(self, most: int | None) -> list[Finding]:
-        return read_findings(self.relation if most is None else self.relation.limit(most))
+        return self.rows("ORDER BY place" + ("" if most is None else f" LIMIT {most:d}"))
+
+    def rows(self, clauses: str) -> list[Finding]:
+        rows = self.ask(f"SELECT * EXCLUDE place FROM result {clauses}")
+        return [Finding(group, _event(x), _event(y), *rest) for group, x, y, *rest in rows]
+
+    def ask(self, query: str) -> list[Any]:
+        return select_from(self.relation, query).fetchall()
+
+    def count(self, condition: str) -> int:
+        return len(self.relation.filter(condition))
+
+    def narrowed(self, query: str) -> "Findings":
+        relation = select_from(self.relation, query).materialize()
+        return replace(self, relation=relation, total=len(relation))
+
+    @property
+    def is_adjusted(self) -> bool:
+        return not self.columns.isdisjoint(("rr_adj", "rate_ratio_adj"))
+
+    @property
+    def has_safe_ratio(self) -> bool:
+        return not self.columns.isdisjoint(("rr_safe", "rate_ratio_safe"))
+
+    @property
+    def has_arms(self) -> bool:
+        return self.count("events_x + size_x + events_rest + size_rest IS NOT NULL") > 0
+
+    @property
+    def is_of_rates(self) -> bool:
+        return "rate_ratio" in self.columns
+
+    @property
+    def is_of_columns(self) -> bool:
+        return self.columns.isdisjoint(("rr", "rate_ratio"))
+
+    @property
+    def is_of_candidates(self) -> bool:
+        return "candidate" in self.columns
+
+    @property
+    def is_of_one_pair(self) -> bool:
+        """CONFOUNDERS of two conditions, whose rows name only the candidates."""
+        return self.is_of_candidates and self.columns.isdisjoint(("x", "y"))
+
+    @property
+    def is_of_rules(self) -> bool:
+        return not self.columns.isdisjoint(("x_events", "gain"))
+
+    @property
+    def is_in_time(self) -> bool:
+        return "order_ratio" in self.columns
+
+    @property
+    def ratio_name(self) -> str:
+        return "rate ratio" if self.is_of_rates else "risk ratio"
+
+    @property
+    def ratio_column(self) -> str:
+        return "rate_ratio" if self.is_of_rates else "rr"
+
+    @property
+    def interval_name(self) -> str:
+        return f"{100 * self.level:g}% interval" if self.level else "interval"
+
+    def best_ratio(self, row: Finding) -> Ratio:
+        return row.adjusted if self.is_adjusted else row.crude
 
 
-def has_ratios(rows: DuckDBPyRelation) -> bool:
-    return "rr" in rows.columns and is_numeric(rows.types[rows.columns.index("rr")])
+def has_findings(rows: DuckDBPyRelation) -> bool:
+    types = dict(zip(rows.columns, rows.types, strict=True))
+    return any(name in types and is_numeric(types[name]) for name in _MAIN_COLUMNS)
 
 
-def read_findings(relation: DuckDBPyRelation) -> list[Finding]:
-    return [Finding(*row) for row in relation.fetchall()]
+def _in_one_shape(rows: DuckDBPyRelation, x: str | None, y: str | None) -> DuckDBPyRelation:
+    named = {
+        "group": labels.group_label(rows),
+        "candidate": labels.candidate_label(rows, [name for name in (x, y) if name]),
+    }
+    events = {"x": labels.event("x", rows, x), "y": labels.event("y", rows, y)}
+    sources = _OF_RATES if "rate_ratio" in rows.columns else _OF_RISKS
+    columns = ["duckconfirm_place AS place"]
+    for field in fields(Finding):
+        terms = sources.get(field.name, [field.name])
+        is_there = set(terms) <= set(rows.columns)
+        if field.name in events:
+            value = f'CAST({events[field.name]} AS STRUCT(label TEXT, "column" TEXT, value TEXT))'
+        elif field.type == str | None:
+            value = f"CAST({named.get(field.name, field.name if is_there else 'NULL')} AS TEXT)"
+        else:  # not CAST, as a user's key may have the name of a field
+            value = " + ".join(f"TRY_CAST({t if is_there else 'NULL'} AS DOUBLE)" for t in terms)
+        columns.append(f'{value} AS "{field.name}"')
+    numbered = rows.project("*, row_number() OVER () AS duckconfirm_place")
+    return numbered.project(", ".join(columns)).materialize()
+
+
+def _event(parts: dict[str, Any] | None) -> Event | None:
+    return Event(**parts) if parts else None
 
 
 def _as_relation(result: Any) -> DuckDBPyRelation:
@@ -109,33 +163,3 @@ def _as_relation(result: Any) -> DuckDBPyRelation:
             f"not {type(result).__name__}."
         ) from None
     return relation
-
-
-def _group(rows: DuckDBPyRelation) -> str:
-    """The GROUP BY keys: columns that are not ours, nor a later DOUBLE such as a user's score."""
-    ours = {*_LABEL_COLUMNS, *CELLS, *(measure.column or measure.name for measure in BUILT_IN)}
-    ours |= {alias for measure in BUILT_IN for alias in measure.aliases}
-    first_of_ours = min(position for position, name in enumerate(rows.columns) if name in ours)
-    keys = [
-        f"{DUCKDB.text(f'{name} = ')} || {_text(f'#{position + 1}')}"
-        for position, (name, type_) in enumerate(zip(rows.columns, rows.types, strict=True))
-        if name not in ours and (position < first_of_ours or type_.id not in ("double", "struct"))
-    ]
-    return f"concat_ws(', ', {', '.join(keys)})" if keys else "NULL"
-
-
-def _event(side: str, rows: DuckDBPyRelation) -> str:
-    if side not in rows.columns:
-        return "NULL"
-    if f"{side}_column" in rows.columns:
-        # In a list, a condition is its own column.
-        return (
-            f"CASE WHEN {side}_column = {_text(side)} THEN {side}_column "
-            f"ELSE {side}_column || ' = ' || {_text(side)} END"
-        )
-    is_bare_number = is_numeric(rows.types[rows.columns.index(side)])
-    return f"'{side} = ' || {_text(side)}" if is_bare_number else _text(side)
-
-
-def _text(column: str) -> str:
-    return f"coalesce(CAST({column} AS VARCHAR), 'NULL')"

@@ -14,3 +14,12 @@ def printable(text: str, keep: str = "") -> str:
     red\u001b[31m\n
     """
     return _CONTROL.sub(lambda c: c[0] if c[0] in keep else json.dumps(c[0])[1:-1], text)
+
+
+def width(text: str) -> int:
+    """In a terminal's columns, of which a Chinese character takes two."""
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)

@@ -1,4 +1,4 @@
-"""One HTML file with a query, its charts, its sentences and its table. It loads nothing."""
+"""One HTML file with what a query found: a summary, charts, sentences and the table."""
 
 from collections.abc import Iterator
 from html import escape
@@ -7,53 +7,57 @@ from string import Template
 
 from duckdb import DuckDBPyRelation
 
-from duckconfirm.display import charts
 from duckconfirm.display.cells import Cells, held
-from duckconfirm.display.findings import Findings, has_ratios
+from duckconfirm.display.charts.choice import draw, kinds_to_report, require
+from duckconfirm.display.findings import Findings, has_findings
 from duckconfirm.display.html_table import html_table
-from duckconfirm.display.sentences import sentence
+from duckconfirm.display.printable import printable
+from duckconfirm.display.sentences import Sentences
+from duckconfirm.display.summary import summary
 from duckconfirm.display.wording import rows_shown
 from duckconfirm.version import VERSION
 
 _SENTENCES, _TABLE_ROWS = 10, 1000
-_CAUTION = (
-    "These are associations: they do not show what brings what about. "
-    "Intervals are for each row alone, at the query's level."
-)
+_CAUTION = "These are associations: they do not show what brings what about."
 
 
 def require_libraries() -> None:
-    charts.require("altair", "vl_convert")
+    require("altair", "vl_convert")
 
 
-def report(result: DuckDBPyRelation, query: str) -> str:
+def report(
+    result: DuckDBPyRelation, query: str, *, x: str | None = None, y: str | None = None
+) -> str:
+    """The page, which loads nothing. `x` and `y` name the columns, if the result cannot."""
     page = Template(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"))
-    sections = "\n".join(_sections(held(result)))
-    return page.substitute(query=escape(query.strip()), sections=sections, version=VERSION)
-
-
-def _sections(result: DuckDBPyRelation) -> Iterator[str]:
-    if has_ratios(result) and len(result):
-        findings = Findings.of(result)
-        yield "<h2>Charts</h2>"
-        yield from (f"<figure>{svg}</figure>" for svg in _pictures(findings))
-        rows = findings.first(_SENTENCES)
-        items = (f"<li>{escape(sentence(row, findings.is_adjusted))}</li>" for row in rows)
-        yield "<h2>In words</h2>"
-        yield _note(f"{rows_shown(len(rows), findings.total)} {_CAUTION}")
-        yield f"<ol>{''.join(items)}</ol>"
+    result = held(result)
+    is_readable = has_findings(result) and len(result)
     cells = Cells.of(result, _TABLE_ROWS)
-    yield "<h2>Table</h2>"
-    yield _note(rows_shown(cells.shown, cells.total))
-    yield html_table(cells)
+    return page.substitute(
+        findings="\n".join(_sections(Findings.of(result, x, y))) if is_readable else "",
+        query=escape(query.strip()),
+        count=rows_shown(cells.shown, cells.total),
+        table=html_table(cells),
+        version=VERSION,
+    )
 
 
-def _pictures(findings: Findings) -> Iterator[str]:
+def _sections(findings: Findings) -> Iterator[str]:
     from vl_convert import vegalite_to_svg
 
-    for kind in charts.suitable_kinds(findings):
-        yield vegalite_to_svg(charts.draw(findings, kind).to_dict())
+    yield '<section id="summary"><h2>What was found</h2>'
+    yield from (f"<p>{_text(paragraph)}</p>" for paragraph in summary(findings))
+    yield f'<p class="note">{_CAUTION}</p></section>'
+    yield "<h2>Charts</h2>"
+    for kind in kinds_to_report(findings):
+        yield f"<figure>{vegalite_to_svg(draw(findings, kind).to_dict())}</figure>"
+    if findings.total > 1:  # or else the summary has said it
+        rows = findings.first(_SENTENCES)
+        items = (f"<li>{_text(Sentences(row, findings).whole())}</li>" for row in rows)
+        yield "<h2>In words</h2>"
+        yield f'<p class="note">{rows_shown(len(rows), findings.total)}</p>'
+        yield f"<ol>{''.join(items)}</ol>"
 
 
-def _note(text: str) -> str:
-    return f'<p class="note">{escape(text)}</p>'
+def _text(words: str) -> str:
+    return escape(printable(words))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile, zip_longest
 
 from duckconfirm.display.cells import Cells, Column
-from duckconfirm.display.printable import printable
+from duckconfirm.display.printable import printable, width
 
 _GAP = "  "
 # A column that is read with the one before it, and so stays in its panel if it can.
@@ -25,14 +25,14 @@ class _Strip:
     @staticmethod
     def of(column: Column, widest: int | None) -> "_Strip":
         texts = [printable(text) for text in (column.name, *column.texts)]
-        width = max(map(_width, texts))
-        if widest and width > widest:  # text wraps, but a number stays whole
-            width = max([widest, *map(len, column.texts)]) if column.is_numeric else widest
-        return _Strip(column.name, texts, width, column.is_numeric)
+        needed = max(map(width, texts))
+        if widest and needed > widest:  # text wraps, but a number stays whole
+            needed = max([widest, *map(len, column.texts)]) if column.is_numeric else widest
+        return _Strip(column.name, texts, needed, column.is_numeric)
 
     def cell(self, row: int) -> list[str]:
         text = self.texts[row]
-        if _width(text) <= self.width:
+        if width(text) <= self.width:
             return [text]
         from rich.console import Console
         from rich.text import Text
@@ -40,7 +40,7 @@ class _Strip:
         return [line.plain.rstrip() for line in Text(text).wrap(Console(), self.width)]
 
     def padded(self, text: str) -> str:
-        padding = " " * (self.width - _width(text))
+        padding = " " * (self.width - width(text))
         return padding + text if self.is_numeric else text + padding
 
 
@@ -54,6 +54,10 @@ def lines(cells: Cells, screen: int | None) -> Iterator[str]:
         for number, panel in enumerate(_panels(narrow, screen)):
             yield from [""] * (number > 0)
             yield from _panel_lines(panel)
+
+
+def aligned(columns: Sequence[Column], gap: int) -> Iterator[str]:
+    return _panel_lines([_Strip.of(column, None) for column in columns], " " * gap)
 
 
 def _panels(strips: list[_Strip], screen: int) -> Iterator[list[_Strip]]:
@@ -96,21 +100,13 @@ def _runs(strips: list[_Strip], room: int) -> list[list[_Strip]]:
     return runs
 
 
-def _panel_lines(strips: Sequence[_Strip]) -> Iterator[str]:
+def _panel_lines(strips: Sequence[_Strip], gap: str = _GAP) -> Iterator[str]:
     for row in range(len(strips[0].texts)):
         for parts in zip_longest(*(strip.cell(row) for strip in strips), fillvalue=""):
-            yield _GAP.join(map(_Strip.padded, strips, parts)).rstrip()
+            yield gap.join(map(_Strip.padded, strips, parts)).rstrip()
         if row == 0:
-            yield _GAP.join("-" * strip.width for strip in strips)
+            yield gap.join("-" * strip.width for strip in strips)
 
 
 def _total_width(strips: Sequence[_Strip]) -> int:
     return sum(strip.width + len(_GAP) for strip in strips) - len(_GAP)
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)

@@ -4,10 +4,14 @@ Labels are drawn as text marks at numbered places, not as a scale's categories. 
 have one label, and no label becomes part of a Vega expression.
 """
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 import altair as alt
+
+from duckconfirm.display.printable import printable
+from duckconfirm.display.wording import shortened
 
 BLUE, ORANGE, INK, GREY, PALE = "#2166ac", "#c2570c", "#1f2933", "#66727f", "#eef1f4"
 FONT_SIZE = 12
@@ -24,8 +28,9 @@ def places(count: int, *, downward: bool = False) -> alt.Scale:
 
 def title(text: str, notes: Sequence[str]) -> alt.TitleParams:
     return alt.TitleParams(
-        text,
-        subtitle=list(notes) or alt.Undefined,
+        printable(text),
+        subtitle=[line for note in notes for line in textwrap.wrap(printable(note), 125)]
+        or alt.Undefined,
         anchor="start",
         fontSize=15,
         color=INK,
@@ -34,3 +39,13 @@ def title(text: str, notes: Sequence[str]) -> alt.TitleParams:
         subtitlePadding=6,
         offset=14,
     )
+
+
+def wrapped(label: str, width: int, most_lines: int) -> list[str]:
+    """
+    >>> wrapped("one two three four five six", 9, 2)
+    ['one two', 'thre… six']
+    """
+    lines = textwrap.wrap(printable(label), width) or [""]
+    rest = shortened(" ".join(lines[most_lines - 1 :]), width)
+    return lines if len(lines) <= most_lines else [*lines[: most_lines - 1], rest]
