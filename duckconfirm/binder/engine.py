@@ -1,10 +1,11 @@
 """What binding and expansion ask of the engine that will run the query."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
 from duckconfirm.errors import Error
+from duckconfirm.fitting.request import Estimate, Request
 from duckconfirm.measures.catalogue import Catalogue
 from duckconfirm.measures.record import Measure
 from duckconfirm.planner.columns import Kind
@@ -26,6 +27,16 @@ class Described(NamedTuple):
     type: str
     kind: Kind
     is_canonical: bool = True
+
+
+class Origin(NamedTuple):
+    """The call that a result comes from."""
+
+    function: str
+    x: str | None  # its label, unless it is a list
+    y: str | None
+    level: float
+    is_bare: bool  # the statement is just this call and its keys, so the user chose no columns
 
 
 class Rereading(Enum):
@@ -60,6 +71,8 @@ class Engine(Protocol):
     def note_strategy(self, plan: Plan, strategy: Strategy[Any], size: Size) -> None:
         """Learn which strategy counts a plan or, if the statement does not run now, would."""
 
+    def note_origin(self, origin: Origin) -> None: ...
+
     def describe(self, query: str, *, with_collations: bool = False) -> list[Described]:
         """The query's columns. Reads no rows."""
 
@@ -81,6 +94,18 @@ class Engine(Protocol):
 
     def whole_file_types(self, path: str) -> str | None:
         """A table that types a CSV file from all its rows, unless the bare path will do."""
+
+    def fit(self, query: str, requests: Mapping[int, Request]) -> dict[int, list[Estimate]]:
+        """Fit each group's models to the query's rows, which have `grp` if there are groups."""
+
+    def with_columns(
+        self,
+        held: str,
+        inputs: Sequence[str],
+        function: Callable[..., Mapping[str, Any]],
+        names: Sequence[str],
+    ) -> str:
+        """A query for held rows and these further columns, from NumPy arrays of the inputs."""
 
     def star_columns(self, star: str) -> str:
         """A select item for the columns that `COLUMNS(star)` stands for."""

@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import signal
+import subprocess
 from contextlib import suppress
 
 import pytest
@@ -72,6 +73,23 @@ def test_long_work_shows_progress_and_ctrl_c_leaves_nothing(at_terminal):
     assert b"Interrupted." in rest
     assert b"Traceback" not in rest
     assert (process.wait(), process.stdout.read(), os.listdir()) == (130, b"", [])
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_request_to_end_leaves_nothing(at_terminal, number):
+    process, chunks = at_terminal("stderr", "query", ENDLESS, "-o", "out.csv")
+    assert any(b"Working" in chunk for chunk in chunks)
+    process.send_signal(number)
+    assert (process.wait(60), os.listdir()) == (128 + number, [])
+
+
+def test_it_ends_on_request_even_while_duckdb_waits_on_a_pipe(start):
+    sql = "SELECT CONFIRM(a, b) FROM read_csv('/dev/stdin')"
+    process = start("query", sql, "-o", "out.csv", stdin=subprocess.PIPE)
+    process.stdin.write(b"a,b\n" + b"1,0\n" * 20_000_000)  # returns once DuckDB has read it
+    process.stdin.flush()
+    process.terminate()
+    assert (process.wait(60), os.listdir()) == (143, [])
 
 
 @pytest.mark.parametrize("arguments", [["query", "FROM range(100_000)"], ["measures"]])

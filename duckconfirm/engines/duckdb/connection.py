@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import wraps
 from typing import Any
@@ -11,6 +11,7 @@ import duckdb
 
 from duckconfirm.engines.duckdb.macro_registry import Functions, all_names
 from duckconfirm.engines.duckdb.messages import reraise
+from duckconfirm.engines.duckdb.provenance import remember
 from duckconfirm.engines.duckdb.replacement_scans import Caller
 from duckconfirm.engines.duckdb.script import Measures, Runner
 from duckconfirm.engines.duckdb.session import Session
@@ -30,10 +31,21 @@ _AS_STATEMENTS = {
 class Connection:
     """Runs CONFIRM and the measure functions. Everything else goes to DuckDB unchanged."""
 
-    def __init__(self, native: duckdb.DuckDBPyConnection, measures: Measures | None = None) -> None:
+    # Polars picks its Arrow reader by this name, and would otherwise fetch rows and guess types.
+    __module__ = duckdb.DuckDBPyConnection.__module__
+
+    def __init__(
+        self,
+        native: duckdb.DuckDBPyConnection,
+        measures: Measures | None = None,
+        *,
+        is_shared: bool = False,
+    ) -> None:
         self.native = native
         self._runner = Runner(native, measures or Measures())
+        self._runner.is_shared = is_shared
         self._open_session: Session | None = None  # keeps alive what an open result reads
+        self._rows_changed: int | None = None  # by all the runs of our last executemany
 
     @property
     def counting(self) -> Counting:
@@ -68,6 +80,8 @@ class Connection:
             # A relation cannot keep our counts alive, nor turn a later error into ours.
             if relation is not None and session and (session.holds_rows or session.may_refuse):
                 relation = relation.materialize()
+            if relation is not None and session and len(session.origins) == 1:
+                remember(relation, session.origins[0])
             self._runner.tables.drop()
             return relation
 
@@ -81,13 +95,26 @@ class Connection:
         return self._execute(Caller.of_this_function(), query, parameters)
 
     def executemany(self, query: Any, parameters: Iterable[Any] | None = None) -> Connection:
-        caller = Caller.of_this_function()
-        if not self._runner.may_be_ours(query):
-            caller(self.native.executemany, query, parameters)
+        """As in DuckDB, only the last statement of a script is repeated."""
+        caller, runner = Caller.of_this_function(), self._runner
+        self._rows_changed, sets = None, []
+        is_listed = isinstance(parameters, Iterable) and not isinstance(parameters, str | Mapping)
+        if parameters is not None and is_listed and runner.may_be_ours(query):
+            parameters = sets = list(parameters)
+        if not sets:  # it is not ours, or DuckDB will refuse it
+            runner.pass_through(
+                query, parameters, lambda *given: caller(self.native.executemany, *given[:2])
+            )
             return self
-        for values in parameters or ():
-            self._execute(caller, query, values)
+        counts = [self._execute(caller, query, sets[0]).rowcount]
+        last = runner.last_statement(query)
+        counts += [self._execute(caller, last, values).rowcount for values in sets[1:]]
+        self._rows_changed = sum(counts) if min(counts) >= 0 else None
         return self
+
+    @property
+    def rowcount(self) -> int:
+        return self.native.rowcount if self._rows_changed is None else self._rows_changed
 
     def expand(self, query: str, params: Any = None) -> str:
         """The query as plain SQL, which runs on any DuckDB connection. Nothing is run."""
@@ -178,6 +205,7 @@ class Connection:
             self._open_session = session
             return native
 
+        self._rows_changed = None
         if not self._runner.may_be_ours(query):
             self._runner.pass_through(query, parameters, run)
             return self

@@ -9,7 +9,7 @@ from typing import Any
 
 import duckdb
 
-from duckconfirm.binder.engine import Described, Rereading, needs_python
+from duckconfirm.binder.engine import Described, Origin, Rereading, needs_python
 from duckconfirm.counting.kernel.resources import BYTES_FOR_A_PAIR, Resources
 from duckconfirm.engines.duckdb.files import is_csv
 from duckconfirm.engines.duckdb.held_tables import HeldTables
@@ -18,6 +18,7 @@ from duckconfirm.engines.duckdb.replacement_scans import Caller
 from duckconfirm.engines.duckdb.rereading import is_pipe, mentions_pipe, rereading_of
 from duckconfirm.engines.duckdb.warmup import TO_LOAD, WARMUP
 from duckconfirm.errors import Error
+from duckconfirm.fitting.request import Estimate, Request
 from duckconfirm.measures.catalogue import Catalogue
 from duckconfirm.measures.record import Measure
 from duckconfirm.planner.columns import Kind
@@ -59,6 +60,7 @@ class Session:
     is_local: bool = True
     kept: list[duckdb.DuckDBPyRelation] = field(default_factory=list)  # read by the expansion
     may_refuse: bool = False
+    origins: list[Origin] = field(default_factory=list)
     chosen: list[tuple[Plan, Strategy[Any]]] = field(default_factory=list)
 
     @cached_property
@@ -91,6 +93,9 @@ class Session:
         self.chosen.append((plan, strategy))
         if self.runs_now and not strategy.is_compiled:
             WARMUP.spend(strategy.cost(plan).of(size))
+
+    def note_origin(self, origin: Origin) -> None:
+        self.origins.append(origin)
 
     @property
     def holds_rows(self) -> bool:
@@ -176,6 +181,27 @@ class Session:
 
     def rows(self, query: str) -> list[tuple[Any, ...]]:
         return self.relation(query).fetchall()
+
+    def fit(self, query: str, requests: Mapping[int, Request]) -> dict[int, list[Estimate]]:
+        from duckconfirm.engines.duckdb.fitting import fit
+
+        return fit(lambda: self.relation(query), requests, self.resources)
+
+    def with_columns(
+        self,
+        held: str,
+        inputs: Sequence[str],
+        function: Callable[..., Mapping[str, Any]],
+        names: Sequence[str],
+    ) -> str:
+        from duckconfirm.engines.duckdb.fitting import computed
+
+        table = held.removeprefix("SELECT * FROM ")
+        found = computed(self.relation(f"SELECT rowid, {', '.join(inputs)} FROM {table}"), function)
+        return (
+            f"SELECT t.*, {', '.join(names)} FROM {table} t "
+            f'JOIN ({self.keep(self.native.from_arrow(found))}) ON "row" = t.rowid'
+        )
 
     def star_columns(self, star: str) -> str:
         return f"COLUMNS({star})"
