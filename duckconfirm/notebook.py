@@ -11,7 +11,9 @@ from IPython.core.magic import Magics, cell_magic, magics_class, no_var_expand
 from IPython.core.magic_arguments import argument, magic_arguments, parse_argstring
 from IPython.display import display
 
-from duckconfirm.display.cells import Cells, gives_no_table, held
+from duckconfirm.display.brief import Brief
+from duckconfirm.display.brief_text import brief_lines
+from duckconfirm.display.cells import Cells, gives_no_table, held, is_count_of_written
 from duckconfirm.display.html_table import html_table
 from duckconfirm.display.table import lines
 from duckconfirm.display.wording import rows_shown
@@ -20,7 +22,7 @@ from duckconfirm.engines.duckdb.connection import Connection
 from duckconfirm.engines.duckdb.replacement_scans import Caller
 from duckconfirm.errors import refusal_in
 
-_ROWS, _TEXT_WIDTH = 20, 100
+_ROWS, _TEXT_WIDTH = 20, 80
 
 
 @magics_class
@@ -40,7 +42,7 @@ class ConfirmMagics(Magics):
         con = _connection(arguments.connection, variables)
         try:
             result = con.sql_for(Caller(variables, {}), cell)
-            if not gives_no_table(result):
+            if not (gives_no_table(result) or is_count_of_written(result, cell)):
                 result = held(result)  # so that using it later does not run the query again
                 _show(result)
         except duckdb.Error as error:
@@ -59,7 +61,14 @@ def _connection(name: str | None, variables: dict[str, Any]) -> Connection:
 
 def _show(result: duckdb.DuckDBPyRelation) -> None:
     """With every column, where DuckDB's own display would leave out the middle ones."""
-    cells = Cells.of(result, _ROWS)
+    cells, brief = Cells.of(result, _ROWS), Brief.of(result, _ROWS)
     count = rows_shown(cells.shown, cells.total)
-    text = "\n".join([*lines(cells, _TEXT_WIDTH), "", count])
-    display({"text/plain": text, "text/html": f"{html_table(cells)}<p>{count}</p>"}, raw=True)
+    text, html = [*lines(cells, _TEXT_WIDTH), "", count], f"{html_table(cells)}<p>{count}</p>"
+    if brief:
+        if fitted := brief_lines(brief, _TEXT_WIDTH):
+            text = [*fitted, f"{count} For every column, write FROM (SELECT ...)."]
+        html = (
+            f"{html_table(brief.cells, brief.heading)}<p>{count}</p>"
+            f"<details><summary>Every column</summary>{html_table(cells)}</details>"
+        )
+    display({"text/plain": "\n".join(text), "text/html": html}, raw=True)

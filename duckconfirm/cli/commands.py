@@ -9,7 +9,7 @@ from duckconfirm.cli.destination import Destination
 from duckconfirm.cli.progress import progress_bar
 from duckconfirm.cli.script import Script
 from duckconfirm.cli.terminal import show, tell
-from duckconfirm.display.cells import gives_no_table
+from duckconfirm.display.cells import gives_no_table, is_count_of_written
 from duckconfirm.engines.duckdb import install as installing
 from duckconfirm.engines.duckdb.replacement_scans import Caller
 from duckconfirm.errors import Error
@@ -30,6 +30,8 @@ def query(sql: str, db: Path | None, format_name: str | None, output: Path | Non
             if gives_no_table(result):
                 if output:
                     raise Error(f"The last statement gives no rows to write to {output}.")
+                return
+            if not (output or format_name) and is_count_of_written(result, script.text):
                 return
             guard.check()  # now, and not only after a long query
             result, warning = lookalikes.find(result)

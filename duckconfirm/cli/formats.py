@@ -8,7 +8,9 @@ from pathlib import Path
 from duckdb import DuckDBPyRelation
 
 from duckconfirm.display import table
-from duckconfirm.display.cells import Cells, is_numeric
+from duckconfirm.display.brief import Brief
+from duckconfirm.display.brief_text import brief_lines, wrap
+from duckconfirm.display.cells import Cells, held, is_numeric
 from duckconfirm.display.printable import printable
 from duckconfirm.display.wording import rows_shown
 from duckconfirm.sqlgen.dialects import DUCKDB
@@ -74,6 +76,13 @@ def _table_lines(result: DuckDBPyRelation, screen: int | None) -> Iterator[str]:
     if result.columns == ["explain_key", "explain_value"]:  # a plan is already laid out
         for _, plan in result.fetchall():
             yield from map(printable, plan.rstrip().split("\n"))
+        return
+    result = held(result)
+    brief = Brief.of(result, _SCREEN_ROWS) if screen else None
+    if screen and brief and (lines := brief_lines(brief, screen)):
+        yield from lines
+        count = rows_shown(brief.cells.shown, brief.total)
+        yield from wrap(f"{count} For the whole result, add -o FILE or | less -S.", screen)
         return
     cells = Cells.of(result, _SCREEN_ROWS if screen else None)
     yield from table.lines(cells, screen)

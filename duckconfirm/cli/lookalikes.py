@@ -9,7 +9,10 @@ from duckconfirm.measures.flags import LOOKALIKE_LABEL
 from duckconfirm.sqlgen.dialects import DUCKDB
 
 _MOST_NAMED = 10
-_REMEDY = "To merge them, give CONFIRM lower(nfc_normalize(trim(col))) in place of the column col."
+_REMEDY = (
+    "To merge those that differ in case, spaces or accents' encoding, write in place of col:\n"
+    r"  trim(regexp_replace(lower(nfc_normalize(col)), '[\s\pZ]+', ' ', 'g'))"
+)
 
 
 def find(result: DuckDBPyRelation) -> tuple[DuckDBPyRelation, str | None]:

@@ -9,7 +9,7 @@ import duckdb
 
 from duckconfirm.cli import signals
 from duckconfirm.cli.arguments import parser
-from duckconfirm.cli.terminal import tell
+from duckconfirm.cli.terminal import tell, warnings_in_plain_words
 from duckconfirm.errors import refusal_in
 
 # What a shell reports for a process that SIGINT or SIGPIPE has ended.
@@ -25,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     command = arguments.pop("command")
     received: list[int] = []
     try:
-        with signals.as_interrupts(received):
+        with signals.as_interrupts(received), warnings_in_plain_words():
             command(**arguments)
         sys.stdout.flush()
     except BrokenPipeError:

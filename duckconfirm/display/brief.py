@@ -82,7 +82,9 @@ def _measures(findings: Findings, rows: list[Finding]) -> list[Column]:
         add("n", lambda row: _count(row.n))
         add("cramers_v", lambda row: _formatted(row.cramers_v, ".3f"))
         add("theils_u", lambda row: _formatted(row.theils_u, ".3f"))
-        add("p_value", lambda row: _formatted(row.p_value, ".2g"))
+        add(
+            "p_value", lambda row: "<1e-300" if row.p_value == 0 else _formatted(row.p_value, ".2g")
+        )
         return columns
     ratio, unit = findings.ratio_column, time_unit(rows) if findings.is_of_rates else None
     limits = f"{100 * findings.level:g}% CI" if findings.level else "CI"

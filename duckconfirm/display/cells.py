@@ -9,11 +9,14 @@ from duckdb import DuckDBPyRelation
 from duckdb.sqltypes import DuckDBPyType
 
 from duckconfirm.engines.duckdb.provenance import origin_of, remember
+from duckconfirm.sqlgen.dialects import DUCKDB
+from duckconfirm.syntax.statement import Statement
 
 _NULL = "NULL"
 _DECIMALS = 4
 _HELD = "MATERIALIZED_RELATION"
 _FLOATS = ("float", "double")
+_WRITING = ("COPY", "CREATE", "DELETE", "INSERT", "MERGE", "TRUNCATE", "UPDATE")
 
 
 def is_numeric(type_: DuckDBPyType) -> bool:
@@ -26,6 +29,16 @@ def gives_no_table(result: DuckDBPyRelation | None) -> bool:
         return True
     is_receipt = result.type == _HELD and result.columns in (["Count"], ["Success"])
     return is_receipt and not len(result)
+
+
+def is_count_of_written(result: DuckDBPyRelation, script: str) -> bool:
+    """Whether this only says how many rows the script's last statement wrote."""
+    if result.type != _HELD or result.columns != ["Count"]:
+        return False
+    last = Statement.all_in(script, DUCKDB)[-1]
+    keys = {node.key for node in last.nodes}
+    writes = last.verb in _WRITING or (last.verb == "WITH" and not keys.isdisjoint(_WRITING))
+    return writes and "RETURNING" not in keys
 
 
 def held(result: DuckDBPyRelation) -> DuckDBPyRelation:

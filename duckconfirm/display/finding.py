@@ -49,6 +49,7 @@ class Finding:
     verdict: str | None
     flags: str | None
     adjusted_by: str | None
+    determined_by: str | None
     events_x: float | None
     size_x: float | None
     events_rest: float | None

@@ -5,7 +5,7 @@ from html import escape
 from duckconfirm.display.cells import Cells, Column
 
 
-def html_table(cells: Cells) -> str:
+def html_table(cells: Cells, caption: str = "") -> str:
     def cell(tag: str, text: str, column: Column) -> str:
         # Inline, since a notebook has no style sheet of ours. `pre` shows a label's outer spaces.
         style = f"text-align:{'right' if column.is_numeric else 'left'};white-space:pre"
@@ -20,5 +20,9 @@ def html_table(cells: Cells) -> str:
     # The classes keep a notebook from reading the text between two dollar signs as mathematics.
     return (
         '<table class="tex2jax_ignore mathjax_ignore">\n'
-        f"<thead><tr>{header}</tr></thead>\n<tbody>\n{body}\n</tbody>\n</table>"
+        + (
+            f'<caption style="text-align:left;caption-side:top">{escape(caption)}</caption>'
+            * bool(caption)
+        )
+        + f"<thead><tr>{header}</tr></thead>\n<tbody>\n{body}\n</tbody>\n</table>"
     )

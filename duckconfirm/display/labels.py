@@ -10,7 +10,15 @@ from duckconfirm.sqlgen.dialects import DUCKDB
 AND = " AND "  # between the events of a rule
 
 _NOT_MEASURES = {"x", "y", "x_column", "y_column", "candidate", "value", "x_events"}
-_NOT_MEASURES |= {"adjusted_by", "n_used", "events_x", "events_rest", "time_x", "time_rest"}
+_NOT_MEASURES |= {
+    "adjusted_by",
+    "determined_by",
+    "n_used",
+    "events_x",
+    "events_rest",
+    "time_x",
+    "time_rest",
+}
 # Names that may be a user's key, unless the result has this other column too.
 _OURS_BESIDE = {"size": "gain", "n": "cramers_v"}
 

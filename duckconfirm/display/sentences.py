@@ -181,6 +181,8 @@ class Sentences:
     def _notes(self) -> list[str]:
         flags = self.row.flag_names
         notes = [f"Note ({flag}): {_MEANINGS[flag]}." for flag in flags if flag in _MEANINGS]
+        if self.row.determined_by:
+            notes.append(f"{self._x} is nearly determined by {self.row.determined_by}.")
         if DIRECTION_CHANGED.name in flags and self.row.adjusted.excludes_one:
             notes.append("That is Simpson's paradox.")
         return notes

@@ -2,11 +2,12 @@
 
 from duckconfirm.display.finding import Finding
 from duckconfirm.display.findings import Findings
+from duckconfirm.display.naming import Names
 from duckconfirm.display.sentences import Sentences
 from duckconfirm.display.twins import without_twins
 from duckconfirm.display.wording import counted, estimate, listed, number, quoted
 
-STRONGEST_FIRST = "ORDER BY abs(ln(rr_safe)) DESC, place"
+_STRONGEST_FIRST = "ORDER BY abs(ln(rr_safe)) DESC, place"
 _EITHER_WAY = '"group", least(x, y), greatest(x, y)'
 _CRUDE_IS_CLEAR = "(rr_lower > 1 OR rr_upper < 1)"
 _ADJUSTED_IS_CLEAR = "(rr_adj_lower > 1 OR rr_adj_upper < 1)"
@@ -64,28 +65,30 @@ def _screened(findings: Findings) -> str:
     if ys == 1:
         text += f" for the outcome {quoted(findings.first(1)[0].y, 'y')}"
     elif xs and ys and not findings.is_of_rules:
-        text += f", of {counted(xs, 'event')} against {ys:,}"
+        names = Names.of(
+            findings.rows("QUALIFY row_number() OVER (PARTITION BY x.column, y.column) = 1")
+        )
+        x, y = (f" of {name}" if name else "" for name in (names.x_column, names.y_column))
+        text += f", between {counted(xs, 'event')}{x} and {counted(ys, 'outcome')}{y}"
     text += f", in {groups:,} groups." if groups > 1 else "."
     if not findings.has_safe_ratio:
         return f"{text} Without the column {findings.ratio_column}_safe, it does not say which are real."
     more, less = findings.count("rr_safe > 1"), findings.count("rr_safe < 1")
-    allowing = f"Allowing for every {noun} screened, even any that the query leaves out"
-    allowing += ", and after adjustment" if findings.is_adjusted else ""
+    test = f"once every {noun} screened is allowed for, even any that the query leaves out"
+    after = "After adjustment, " if findings.is_adjusted else "Of these, "
     if not more + less:
-        return f"{text} {allowing}, all could be chance."
-    ways = [
-        f"{n:,} where the outcome is {way} common"
-        for n, way in ((more, "more"), (less, "less"))
-        if n
-    ]
+        return f"{text} {after}all could be chance, {test}."
     verb = "is" if more + less == 1 else "are"
-    return f"{text} {allowing}, {more + less:,} {verb} beyond chance: {listed(ways)}."
+    way = f"more common in {more:,} and less common in {less:,}"
+    if not (more and less):
+        way = f"{'more' if more else 'less'} common{' in each' * (more + less > 1)}"
+    return f"{text} {after}{more + less:,} {verb} beyond chance, {test}. The outcome is {way}."
 
 
 def _strongest(findings: Findings) -> str:
-    once = f"row_number() OVER (PARTITION BY {_EITHER_WAY} {STRONGEST_FIRST}) = 1"
+    once = f"row_number() OVER (PARTITION BY {_EITHER_WAY} {_STRONGEST_FIRST}) = 1"
     distinct = without_twins(findings).findings
-    rows = distinct.rows(f"WHERE rr_safe <> 1 QUALIFY {once} {STRONGEST_FIRST} LIMIT 3")
+    rows = distinct.rows(f"WHERE rr_safe <> 1 QUALIFY {once} {_STRONGEST_FIRST} LIMIT 3")
     if not rows:
         return ""
     text = f"The strongest: {Sentences(rows[0], findings).main()}"
@@ -108,10 +111,10 @@ def _adjustment(findings: Findings) -> str:
             f"Taking each row alone, {clear:,} had a clear ratio before adjustment: an interval "
             f"that excludes 1. Adjustment leaves {listed(changes) if changes else 'that as it was'}."
         )
-    # By the limits, since the largest change in the ratios themselves is that of some tiny table.
-    gap = "greatest(ln(rr_lower / rr_adj), ln(rr_adj / rr_upper))"
-    finite = "rr_lower > 0 AND rr_adj > 0 AND isfinite(rr_upper) AND isfinite(rr_adj)"
-    for row in findings.rows(f"WHERE {finite} AND {gap} > 0 ORDER BY {gap} DESC, place LIMIT 1"):
+    # By the gap between the intervals, as the ratios themselves change most in some tiny table.
+    gap = "greatest(rr_lower / rr_adj_upper, rr_adj_lower / rr_upper)"
+    moved = "rr_adj NOT BETWEEN rr_lower AND rr_upper AND least(rr_upper, rr_adj_upper) > 0"
+    for row in findings.rows(f"WHERE {moved} ORDER BY {gap} DESC, place LIMIT 1"):
         text += f" The plainest change is in {_pair(row)}, {_change(row)}."
     return text
 
@@ -133,7 +136,7 @@ def _of_candidates(findings: Findings) -> list[str]:
     groups = list(dict.fromkeys(row.group for row in rows))
     for group in groups[:4]:
         own = [row for row in rows if row.group == group]
-        parts = [f"The result has {counted(len(own), 'candidate')}. The first:"]
+        parts = [f"Of {counted(len(own), 'candidate')}, this one comes first."]
         parts.append(Sentences(own[0], findings).main())
         paragraphs.append(" ".join(parts))
         paragraphs.append(

@@ -3,13 +3,17 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from duckconfirm.display.finding import Finding
 from duckconfirm.display.findings import Findings
 
-# A row with neither event alone shows that its two events hold the very same rows.
+# A row with neither event alone shows that its two events hold the very same rows, unless some
+# were left out. Each must be on both sides: a drug does not stand for a reaction.
 _TWINS = """
     WITH same AS (
         SELECT "group", x, y FROM result
-        WHERE events_x > 0 AND events_x = size_x AND events_rest = 0 AND x.label <> y.label
+        WHERE events_x > 0 AND events_x = size_x AND events_rest = 0 AND x <> y
+          AND contains(flags, 'nulls_left_out') IS NOT TRUE
+          AND x IN (SELECT y FROM result) AND y IN (SELECT x FROM result)
     ), either_way AS (FROM same UNION SELECT "group", y, x FROM same)
     SELECT "group", x AS twin, min(y) AS first FROM either_way GROUP BY ALL HAVING first < twin
 """
@@ -26,17 +30,25 @@ _RENAMED = f"""
     QUALIFY row_number() OVER (PARTITION BY "group", first_x, first_y ORDER BY place) = 1
 """
 # Against one outcome no row compares two events of x, so equal tables are all that can be seen.
+# Small ones are often equal by coincidence.
 _SAME_TABLE = """
     (PARTITION BY "group", y, events_x, size_x, events_rest, size_rest, round(rr_adj, 9)
      ORDER BY place)
 """
-_REPEATS = f'size_x > 0 AND x."column" <> first(x."column") OVER {_SAME_TABLE}'
+_REPEATS = f"""
+    least(events_x, size_x - events_x) >= 10 AND x."column" <> first(x."column") OVER {_SAME_TABLE}
+"""
 
 
 class Distinct(NamedTuple):
     findings: Findings
     others: dict[str, list[str]]  # for the label of an event, those that it also stands for
     in_common: str
+
+    def are_twins(self, row: Finding) -> bool:
+        """Whether the row only says that its two events are one."""
+        labels = {event.label for event in (row.x, row.y) if event}
+        return len(labels) == 2 and any(labels <= {a, *rest} for a, rest in self.others.items())
 
 
 def without_twins(findings: Findings) -> Distinct:

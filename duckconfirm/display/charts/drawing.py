@@ -10,8 +10,10 @@ from typing import Any
 
 import altair as alt
 
+from duckconfirm.display.finding import Finding
+from duckconfirm.display.findings import Findings
 from duckconfirm.display.printable import printable
-from duckconfirm.display.wording import shortened
+from duckconfirm.display.wording import estimate, share, shortened
 
 BLUE, ORANGE, INK, GREY, PALE = "#2166ac", "#c2570c", "#1f2933", "#66727f", "#eef1f4"
 FONT_SIZE = 12
@@ -39,6 +41,13 @@ def title(text: str, notes: Sequence[str]) -> alt.TitleParams:
         subtitlePadding=6,
         offset=14,
     )
+
+
+def tooltip(findings: Findings, row: Finding) -> str:
+    pair = " → ".join(event.label for event in (row.x, row.y) if event)
+    rates = "" if findings.is_of_rates else " against ".join(map(share, row.arms or ()))
+    ratio = f"{findings.ratio_name} {estimate(findings.best_ratio(row))}"
+    return printable(f"{pair}: {', '.join(filter(None, (rates, ratio)))}")
 
 
 def wrapped(label: str, width: int, most_lines: int) -> list[str]:

@@ -42,10 +42,14 @@ def forest(findings: Findings, limit: int) -> alt.LayerChart:
     height = len(lines) * line_height
     values = (value for line in lines for ratio in line.ratios.values() for value in ratio)
     axis = LogAxis.around(value for value in values if value is not None)
+    judged = "adjusted" if findings.is_adjusted else "crude"  # the ratio that rr_safe is of
     records = [
         _record(ratio, axis)
         | {"place": place + (at - (len(line.ratios) - 1) / 2) * 14 / line_height}
-        | {"series": series, "fill": "white" if line.is_chance else _COLORS[series]}
+        | {
+            "series": series,
+            "fill": "white" if line.is_chance and series == judged else _COLORS[series],
+        }
         for place, line in enumerate(lines)
         for at, (series, ratio) in enumerate(line.ratios.items())
     ]

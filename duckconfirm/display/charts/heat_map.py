@@ -4,13 +4,13 @@ import math
 
 import altair as alt
 
-from duckconfirm.display.charts.drawing import BLUE, FONT_SIZE, ORANGE, title
+from duckconfirm.display.charts.drawing import BLUE, FONT_SIZE, ORANGE, title, tooltip
 from duckconfirm.display.charts.grid import MOST_GROUPS, Square, grid
 from duckconfirm.display.finding import Event, Finding
 from duckconfirm.display.findings import Findings
 from duckconfirm.display.naming import Names, is_range, natural_order, twin_notes
 from duckconfirm.display.twins import without_twins
-from duckconfirm.display.wording import estimate, number, share, shortened
+from duckconfirm.display.wording import number, shortened
 from duckconfirm.errors import Error
 
 _SIDE = 22
@@ -30,6 +30,11 @@ def heat_map(findings: Findings, limit: int) -> alt.ConcatChart:
     rows = shown.rows(
         f"WHERE x IN ({_commonest('x', limit)}) AND y IN ({_commonest('y', limit)}) ORDER BY place"
     )
+    rows = [row for row in rows if not distinct.are_twins(row)] or rows
+    xs, ys = (
+        [x for x in xs if any(row.x == x for row in rows)],
+        [y for y in ys if any(row.y == y for row in rows)],
+    )
     values = [
         row.rr_safe if findings.has_safe_ratio else findings.best_ratio(row).value for row in rows
     ]
@@ -42,13 +47,13 @@ def heat_map(findings: Findings, limit: int) -> alt.ConcatChart:
             ys.index(row.y),
             min(max(1 if value is None else value, 2**-doublings), 2**doublings),
             _sign(findings, row, value),
-            _tooltip(findings, row),
+            tooltip(findings, row),
         )
         for row, value in zip(rows, values, strict=True)
     ]
 
     notes = []
-    if len(rows) < distinct.findings.total:
+    if len(rows) < findings.total:
         among = "events and groups" if findings.count('"group" IS NOT NULL') else "events"
         notes.append(f"{len(rows):,} of {findings.total:,} rows: those of the commonest {among}.")
     if findings.has_safe_ratio:
@@ -117,9 +122,3 @@ def _sign(findings: Findings, row: Finding, value: float | None) -> str:
     ratio = findings.best_ratio(row)
     dot = "•" if ratio.has_limits and not ratio.excludes_one else ""
     return (number(value) if value in (0, math.inf) else "") + dot
-
-
-def _tooltip(findings: Findings, row: Finding) -> str:
-    pair = " → ".join(event.label for event in (row.x, row.y) if event)
-    rates = "" if findings.is_of_rates else " against ".join(map(share, row.arms or ()))
-    return f"{pair}: {', '.join(filter(None, (rates, estimate(findings.best_ratio(row)))))}"

@@ -8,9 +8,10 @@ from scipy.sparse.csgraph import connected_components, shortest_path
 
 Points = NDArray[np.float64]
 
-_STEP = np.array([150.0, 75.0])  # the length of a link across and down, as labels are wide
-_MARGIN = np.array([26.0, 18.0])
-_ROUNDS = 300
+_STEP = np.array([140.0, 75.0])  # the length of a link across and down, as labels are wide
+_MARGIN = np.array([30.0, 26.0])
+_ROUNDS, _PASSES = 300, 4
+_MOVES = np.array([(x, y) for x in range(-3, 4) for y in range(-3, 4)]) * np.array([28.0, 18.0])
 
 
 def layout(
@@ -29,6 +30,9 @@ def layout(
     left = top = bottom = 0.0
     for part in parts:
         points = _apart(_by_stress(hops[np.ix_(part, part)]) * _STEP, boxes[part])
+        points = _untangled(
+            points, boxes[part], np.argwhere(np.triu(hops[np.ix_(part, part)] == 1))
+        )
         points -= (points - boxes[part] / 2).min(axis=0)
         across, down = (points + boxes[part] / 2).max(axis=0)
         if left and left + across > width:
@@ -41,7 +45,7 @@ def layout(
 def _by_stress(hops: Points) -> Points:
     """Stress majorization (Gansner, Koren and North, 2004), from classical scaling."""
     if len(hops) <= 2:
-        return np.array([[0.0, 0.0], [0.0, 0.8]])[: len(hops)]
+        return np.array([[0.0, 0.0], [0.0, 0.9]])[: len(hops)]
     centring = np.eye(len(hops)) - 1 / len(hops)
     values, vectors = np.linalg.eigh(-centring @ hops**2 @ centring / 2)
     points = vectors[:, :-3:-1] * np.sqrt(np.abs(values[:-3:-1]))
@@ -65,4 +69,31 @@ def _apart(points: Points, boxes: Points) -> Points:
             if abs(points[box, 0] - points[above, 0]) < room[0]:
                 points[box, 1] = max(points[box, 1], points[above, 1] + room[1])
         placed.append(box)
+    return points
+
+
+def _untangled(points: Points, boxes: Points, links: NDArray[np.intp]) -> Points:
+    """Nudges boxes off the lines of others, where they would look linked."""
+
+    def faults(points: Points) -> Points:
+        """For each box, how many lines it is crossed by or draws through another box."""
+        start, end = points[links[:, 0], None], points[links[:, 1], None]
+        run = np.where(end == start, 1e-9, end - start)
+        reach = (boxes - _MARGIN / 2) / 2
+        one, other = (points - reach - start) / run, (points + reach - start) / run
+        enters = np.minimum(one, other).max(axis=2).clip(0, None)
+        crosses = enters < np.maximum(one, other).min(axis=2).clip(None, 1)
+        crosses[np.arange(len(links))[:, None], links] = False
+        drawn = np.bincount(links.ravel(), np.repeat(crosses.sum(axis=1), 2), len(points))
+        return np.asarray(crosses.sum(axis=0) + drawn)
+
+    for _ in range(_PASSES):
+        for box in np.flatnonzero(faults(points)):
+            tries = np.repeat(points[None], len(_MOVES), axis=0)
+            tries[:, box] += _MOVES
+            overlaps = (abs(tries - tries[:, [box]]) < (boxes + boxes[box]) / 2 - 1e-6).all(axis=2)
+            is_free = overlaps.sum(axis=1) == 1  # each box overlaps itself
+            lengths = np.linalg.norm(_MOVES[is_free], axis=1)
+            costs = 1000 * np.array([faults(each).sum() for each in tries[is_free]]) + lengths
+            points = tries[is_free][costs.argmin()]
     return points

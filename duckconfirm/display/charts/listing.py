@@ -27,7 +27,8 @@ class Listing:
         rows = distinct.findings.first(limit)
         notes = []
         if len(rows) < distinct.findings.total:
-            notes.append(rows_shown(len(rows), distinct.findings.total))
+            note = rows_shown(len(rows), distinct.findings.total)
+            notes.append(note.replace(" rows", " distinct rows") if distinct.others else note)
         notes += twin_notes(distinct, (event for row in rows for event in (row.x, row.y)))
         if len({row.y for row in rows}) == 1:
             rows = _with_ranges_in_order(rows)
@@ -67,9 +68,15 @@ def _label(row: Finding, subject: str) -> str:
 
 
 def _with_ranges_in_order(rows: list[Finding]) -> list[Finding]:
-    """The ranges of a column stand together, where the first of them stood."""
+    """The ranges or numbers of a column stand together, where the first of them stood."""
     columns = [(row.group, row.x and row.x.column) for row in rows]
-    cut = {column for column, row in zip(columns, rows, strict=True) if is_range(row.x)}
+    # Numbers in a lone column may be codes, whose ranking says more than their order.
+    is_a_list = len({column for _, column in columns}) > 1
+    cut = {
+        column
+        for column, row in zip(columns, rows, strict=True)
+        if is_range(row.x) or (is_a_list and row.x and row.x.value.isdecimal())
+    }
 
     def order(place: int) -> tuple[object, ...]:
         x = rows[place].x

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 # From fine to coarse. An axis takes the first that gives few enough ticks.
 _TICKS_IN_A_DECADE = ((1, 1.25, 1.5, 2, 3, 4, 5, 6, 8), (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1,))
-_MOST_TICKS = 9
+_MOST_TICKS, _LEAST_APART = 9, 0.09
 _MARGIN, _GUTTER = 0.06, 0.08  # as shares of the span of the finite values
 
 
@@ -47,7 +47,7 @@ class LogAxis:
     def ticks(self) -> list[float]:
         """
         >>> LogAxis.around([0.3, 40, math.inf]).ticks()
-        [0.5, 1.0, 2.0, 5.0, 10.0, 20.0, 50.0, inf]
+        [0.5, 1.0, 2.0, 5.0, 10.0, 20.0, inf]
         """
         powers = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)))
         for steps in _TICKS_IN_A_DECADE:
@@ -57,7 +57,17 @@ class LogAxis:
                 break
         stride = math.ceil(len(ticks) / _MOST_TICKS)
         ticks = ticks[ticks.index(1) % stride :: stride]
-        return [0.0] * self.has_zero + ticks + [math.inf] * self.has_infinity
+        apart: list[float] = []
+        ends = [0.0] * self.has_zero + [math.inf] * self.has_infinity
+        for tick in [*ends, 1.0, *sorted(ticks, key=lambda tick: len(f"{tick:g}".strip("0.")))]:
+            if tick == 1 or all(self._distance(tick, other) >= _LEAST_APART for other in apart):
+                apart.append(tick)
+        return sorted(set(apart))
+
+    def _distance(self, one: float, other: float) -> float:
+        """As a share of the axis."""
+        start, end = self.domain
+        return abs(math.log(self.place(one) / self.place(other))) / math.log(end / start)
 
     @property
     def _gutter(self) -> float:

@@ -5,18 +5,28 @@ from typing import Any
 
 import altair as alt
 
-from duckconfirm.display.charts.drawing import BLUE, FONT_SIZE, INK, ORANGE, chart, title, wrapped
+from duckconfirm.display.charts.drawing import (
+    BLUE,
+    FONT_SIZE,
+    INK,
+    ORANGE,
+    chart,
+    title,
+    tooltip,
+    wrapped,
+)
 from duckconfirm.display.charts.layout import Points, layout
 from duckconfirm.display.finding import Event, Finding
 from duckconfirm.display.findings import Findings
 from duckconfirm.display.naming import Names, twin_notes
-from duckconfirm.display.printable import printable, width
+from duckconfirm.display.printable import width
 from duckconfirm.display.twins import without_twins
-from duckconfirm.display.wording import counted, estimate, shortened
+from duckconfirm.display.wording import counted, number
 from duckconfirm.errors import Error
 
 _WIDTH, _LINE, _CHARACTER, _PADDING = 900, 14, 6.6, 8
 _COLORS = {"more common together": ORANGE, "less common together": BLUE}
+_Size = tuple[float, float]
 _Node = tuple[str | None, Event]  # each group has nodes of its own
 
 
@@ -35,6 +45,9 @@ def network(findings: Findings, surviving: str, limit: int) -> alt.LayerChart:
         f'QUALIFY bool_and({surviving}) OVER (PARTITION BY "group", x, y) AND x <> y'
     ).narrowed(f"FROM result QUALIFY row_number() OVER (PARTITION BY {pair} {order}) = 1")
     rows = links.rows(f"{order} LIMIT {limit:d}")
+    # An event that has other links stands for its twins, and needs no line to them.
+    linked = {event for row in rows if not distinct.are_twins(row) for event in (row.x, row.y)}
+    rows = [row for row in rows if not (distinct.are_twins(row) and linked & {row.x, row.y})]
     if not rows:
         raise Error("No link survives, so there is no network to draw. Try kind='forest'.")
 
@@ -57,7 +70,7 @@ def network(findings: Findings, surviving: str, limit: int) -> alt.LayerChart:
 
     shown = f"The {len(rows):,} strongest of " if len(rows) < links.total else ""
     notes = [
-        f"{shown}{counted(links.total, 'link')}. A thicker line is a stronger link.",
+        f"{shown}{counted(links.total, 'link')}. A number is the ratio nearest to 1 that the data support.",
         *_meaning(findings),
     ]
     if not outcomes:
@@ -66,7 +79,7 @@ def network(findings: Findings, surviving: str, limit: int) -> alt.LayerChart:
         notes.append(" ".join(["The shaded boxes are outcomes, y.", *names.notes()]))
     notes += twin_notes(distinct, (event for _, event in texts))
     edges = [
-        _edge(findings, row, centres[start], centres[end], sizes[end])
+        _edge(findings, row, centres[start], centres[end], (sizes[start], sizes[end]))
         for row, (start, end) in zip(rows, ends, strict=True)
     ]
     boxes = [
@@ -95,21 +108,22 @@ def _breadth(line: str) -> float:
 
 
 def _edge(
-    findings: Findings, row: Finding, start: Points, end: Points, size: tuple[float, float]
+    findings: Findings, row: Finding, start: Points, end: Points, sizes: tuple[_Size, _Size]
 ) -> dict[str, Any]:
     bound = row.rr_safe or 1
     across, down = end - start
-    # The arrow's head stands just outside the box at the end.
-    inside = 1 / max(abs(across) / (size[0] / 2 + 5), abs(down) / (size[1] / 2 + 5))
-    pair = " → ".join(shortened(event.label, 60) for event in (row.x, row.y) if event)
+    # Lines end at the boxes and are drawn over them, so one that passes a box is seen to pass.
+    first, last = (1 / max(abs(across) / (w / 2), abs(down) / (h / 2)) for w, h in sizes)
+    head = last + 5 / math.hypot(across, down)
+    along = {"": first, "2": 1 - last, "_head": 1 - head, "_middle": (first + 1 - last) / 2}
     return {
-        **dict(zip(("x", "y", "x2", "y2"), (*start.tolist(), *end.tolist()), strict=True)),
-        "head_x": float(end[0] - inside * across),
-        "head_y": float(end[1] - inside * down),
+        **{f"x{name}": float(start[0] + part * across) for name, part in along.items()},
+        **{f"y{name}": float(start[1] + part * down) for name, part in along.items()},
+        "bound": number(bound, 2),
         "angle": math.degrees(math.atan2(across, -down)) % 360,
         "way": list(_COLORS)[bound < 1],
         "strength": abs(math.log(bound)),
-        "text": printable(f"{pair}: {estimate(findings.best_ratio(row))}"),
+        "text": tooltip(findings, row),
     }
 
 
@@ -136,16 +150,19 @@ def _drawn(
     links = chart(edges).encode(color=color, tooltip="text:N")
     thickness = alt.StrokeWidth("strength:Q", scale=alt.Scale(range=[1, 5], zero=True), legend=None)
     heads = links.mark_point(shape="triangle", filled=True, opacity=1, size=130).encode(
-        *at("head_x", "head_y"), angle=alt.Angle("angle:Q", scale=None)
+        *at("x_head", "y_head"), angle=alt.Angle("angle:Q", scale=None)
     )
+    middles = chart(edges).encode(*at("x_middle", "y_middle"), text="bound:N", tooltip="text:N")
     layers = [
+        chart(boxes)
+        .mark_rect(cornerRadius=6, stroke="#9aa5b1")
+        .encode(*at("x", "y"), x2="x2:Q", y2="y2:Q", fill=alt.Fill("fill:N", scale=None)),
         links.mark_rule(opacity=0.75).encode(
             *at("x", "y"), x2="x2:Q", y2="y2:Q", strokeWidth=thickness
         ),
         *[heads] * is_directed,
-        chart(boxes)
-        .mark_rect(cornerRadius=6, stroke="#9aa5b1", fillOpacity=0.9)
-        .encode(*at("x", "y"), x2="x2:Q", y2="y2:Q", fill=alt.Fill("fill:N", scale=None)),
+        middles.mark_text(size=FONT_SIZE - 2, stroke="white", strokeWidth=5, strokeJoin="round"),
+        middles.mark_text(size=FONT_SIZE - 2, color=INK),
         chart(words).mark_text(color=INK, size=FONT_SIZE).encode(*at("x", "y"), text="text:N"),
     ]
     return alt.LayerChart(
