@@ -60,7 +60,8 @@ def _labels(findings: Findings, rows: list[Finding]) -> list[Column]:
     if not _shares_outcome(rows):
         columns[_titled("y", names.y_column)] = [names.y(row.y) for row in rows]
     if findings.is_of_candidates:
-        columns["candidate"] = [row.candidate or _NONE for row in rows]
+        own = f"{names.x_column} = "  # which the header of x has named
+        columns["candidate"] = [(row.candidate or _NONE).removeprefix(own) for row in rows]
     return [
         Column(name, texts, False)
         for name, texts in columns.items()

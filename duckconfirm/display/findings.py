@@ -75,6 +75,11 @@ class Findings:
         return not self.columns.isdisjoint(("rr_safe", "rate_ratio_safe"))
 
     @property
+    def is_whole(self) -> bool:
+        """Whether it seems to have all its columns: these are the first that people leave out."""
+        return not self.columns.isdisjoint(("kemeny_f", "time_rest"))
+
+    @property
     def has_arms(self) -> bool:
         return self.count("events_x + size_x + events_rest + size_rest IS NOT NULL") > 0
 

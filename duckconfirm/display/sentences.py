@@ -24,7 +24,7 @@ _VERDICTS = {
     "inseparable": "No clear association is left, but {c} does not clearly predict {y}. "
     "It goes with {x} too closely to tell them apart, and is not shown to be an explanation.",
     "no_association": "The crude interval includes 1, so there is no clear association to explain.",
-    "not_estimable": "No value of {c} has both groups in it, so nothing can be compared within one.",
+    "not_estimable": "No value of {c} has both groups in it, so nothing can be compared.",
     "may_explain": "No clear association is left, so {c} may explain it, "
     "though adjusting can also just cost precision.",
     "reverses": "The association changes direction once {c} is allowed for.",
@@ -174,7 +174,7 @@ class Sentences:
         text = f"Cramér's V of {self._x} and {self._y} is {row.cramers_v:.2f}{among}, "
         text += "where 0 is independence and 1 the most."
         if row.theils_u is not None and row.cramers_v > 0:  # an id has a U of 1, but a V of 0
-            removed = percentage(min(max(row.theils_u, 0), 1), 1)
+            removed = percentage(abs(round(row.theils_u, 9)), 1)
             text += f" Knowing {self._x} removes {removed} of the uncertainty about {self._y}."
         return text
 

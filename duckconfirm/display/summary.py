@@ -68,11 +68,16 @@ def _screened(findings: Findings) -> str:
         names = Names.of(
             findings.rows("QUALIFY row_number() OVER (PARTITION BY x.column, y.column) = 1")
         )
-        x, y = (f" of {name}" if name else "" for name in (names.x_column, names.y_column))
-        text += f", between {counted(xs, 'event')}{x} and {counted(ys, 'outcome')}{y}"
+        x = (
+            f"{counted(xs, 'value')} of {names.x_column}"
+            if names.x_column
+            else counted(xs, "event")
+        )
+        y = f"{ys:,} of {names.y_column}" if names.y_column else counted(ys, "outcome")
+        text += f", between {x} and {y}"
     text += f", in {groups:,} groups." if groups > 1 else "."
     if not findings.has_safe_ratio:
-        return f"{text} Without the column {findings.ratio_column}_safe, it does not say which are real."
+        return f"{text} Without the column {findings.ratio_column}_safe, none can be called real."
     more, less = findings.count("rr_safe > 1"), findings.count("rr_safe < 1")
     test = f"once every {noun} screened is allowed for, even any that the query leaves out"
     after = "After adjustment, " if findings.is_adjusted else "Of these, "
@@ -102,14 +107,16 @@ def _strongest(findings: Findings) -> str:
 
 def _adjustment(findings: Findings) -> str:
     if not findings.is_adjusted:
-        return "Nothing was adjusted for, so a third event may lie behind any link."
+        # An outer query may have dropped rr_adj, and rules are tested at equal activity.
+        is_crude = findings.is_whole and not findings.is_of_rules
+        return "Nothing was adjusted for, so a third event may lie behind any link." * is_crude
     clear = findings.count(_CRUDE_IS_CLEAR)
     text = ""
     if findings.count("rr_lower IS NOT NULL") and findings.count("rr_adj_lower IS NOT NULL"):
         changes = [f"{n:,} {c}" for c, test in _CHANGES.items() if (n := findings.count(test))]
         text = (
             f"Taking each row alone, {clear:,} had a clear ratio before adjustment: an interval "
-            f"that excludes 1. Adjustment leaves {listed(changes) if changes else 'that as it was'}."
+            f"that excludes 1. Adjustment leaves {listed(changes or ['that as it was'])}."
         )
     # By the gap between the intervals, as the ratios themselves change most in some tiny table.
     gap = "greatest(rr_lower / rr_adj_upper, rr_adj_lower / rr_upper)"
@@ -175,9 +182,10 @@ def _of_columns(findings: Findings) -> list[str]:
     once = f"row_number() OVER (PARTITION BY {_EITHER_WAY} ORDER BY theils_u DESC, place) = 1"
     pairs = findings.narrowed(f"FROM result QUALIFY {once}")
     rows = pairs.rows("WHERE cramers_v > 0 ORDER BY cramers_v DESC, place LIMIT 3")
+    some, much = (pairs.count(f"cramers_v >= {least}") for least in (0.1, 0.5))
     parts = [
-        f"The result has {counted(pairs.total, 'pair')} of columns. Cramér's V is at least 0.1 "
-        f"for {pairs.count('cramers_v >= 0.1'):,}, and at least 0.5 for {pairs.count('cramers_v >= 0.5'):,}."
+        f"The result has {counted(pairs.total, 'pair')} of columns. "
+        f"Cramér's V is at least 0.1 for {some:,}, and at least 0.5 for {much:,}."
     ]
     if rows:
         rest = [f"{_pair(row)} ({row.cramers_v:.2f})" for row in rows[1:]]

@@ -35,8 +35,9 @@ _SAME_TABLE = """
     (PARTITION BY "group", y, events_x, size_x, events_rest, size_rest, round(rr_adj, 9)
      ORDER BY place)
 """
+_SOURCE = 'coalesce(x."column", x.label)'  # two values of one column never hold the same rows
 _REPEATS = f"""
-    least(events_x, size_x - events_x) >= 10 AND x."column" <> first(x."column") OVER {_SAME_TABLE}
+    least(events_x, size_x - events_x) >= 10 AND {_SOURCE} <> first({_SOURCE}) OVER {_SAME_TABLE}
 """
 
 
@@ -60,6 +61,8 @@ def without_twins(findings: Findings) -> Distinct:
             f"SELECT DISTINCT first.label, twin.label FROM ({_TWINS}) ORDER BY ALL"
         )
         kept, in_common = _RENAMED, "the very same rows"
+    elif "x_column" not in findings.columns:
+        return Distinct(findings, {}, "")
     else:
         first = f"first(x.label) OVER {_SAME_TABLE}"
         pairs = findings.ask(

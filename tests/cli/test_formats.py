@@ -7,6 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from duckconfirm.sqlgen.dialects import DUCKDB
+from tests.support.data import ROOT
 
 MILK = "(VALUES (1, 'Milk'), (1, 'tea'), (2, 'milk '), (3, 'café'), (3, 'cafe\u0301')) t(b, item)"
 
@@ -98,9 +99,14 @@ def test_lookalike_labels_are_named_with_a_remedy_that_works(run):
     assert "'café'" in err
     assert r"'cafe\u0301'" in err
     assert "tea" not in err
-    assert "lower(nfc_normalize(trim(col)))" in err
-    merged = "lower(nfc_normalize(trim(item)))"
-    assert run("query", f"SELECT CONFIRM({merged}, {merged}, per := b) FROM {MILK}").err == ""
+    merged = err.splitlines()[-1].strip().replace("col", "item")
+    assert merged in (ROOT / "docs" / "files.md").read_text(encoding="utf-8")
+    labels = f"(FROM {MILK} UNION ALL VALUES (4, 'green  tea'), (4, 'tea'), (5, 'green\u00a0tea'))"
+    sql = f"SELECT CONFIRM(item, item, per := b, min_count := 0) FROM {labels}"
+    assert "'green  tea'" in run("query", sql).err
+    sql = f"SELECT DISTINCT x FROM (SELECT CONFIRM({merged}, {merged}, per := b, min_count := 0)"
+    rows = csv_rows(run, f"{sql} FROM {labels}) WHERE 'lookalike' NOT IN flags ORDER BY x")
+    assert rows[1:] == [["café"], ["green tea"], ["milk"], ["tea"]]
 
 
 def test_a_lookalike_is_named_when_its_twin_is_not_in_the_result(run):
@@ -112,3 +118,25 @@ def test_a_warning_cannot_steer_the_terminal(run):
     labels = "(VALUES ('\x1b[2Ja', true), ('\x1b[2JA', false)) t(label, y)"
     err = run("query", f"SELECT CONFIRM(label, y) FROM {labels}").err
     assert r"'\x1b[2JA', '\x1b[2Ja'" in err
+
+
+def test_no_pairs_is_one_plain_line(run):
+    status, _, err = run("query", "SELECT CONFIRM(i, i, per := i) FROM range(9) t(i)")
+    assert status == 0
+    assert err.startswith("Warning: CONFIRM has no pairs: no unit has two values of i.")
+    assert err.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("last", "prints"),
+    [
+        ("", False),
+        ("WITH s AS (SELECT 2) INSERT INTO t FROM s", False),
+        ("COPY t TO 'a.csv'; -- done", False),
+        ("INSERT INTO t VALUES (2) RETURNING a AS Count", True),
+        ("SELECT count(*) AS Count FROM t", True),
+    ],
+)
+def test_a_script_that_only_writes_prints_no_count(run, last, prints):
+    status, out, _ = run("query", f"CREATE TABLE t AS SELECT 1 AS a; {last}")
+    assert (status, bool(out)) == (0, prints)

@@ -44,8 +44,17 @@ def test_a_small_query_imports_nothing_heavy(start, options):
     assert not imported & HEAVY
 
 
-def test_a_terminal_gets_every_column_within_its_width(at_terminal, run):
-    sql = f"SELECT CONFIRM([sex, education], death = 1, adjust := [age]) FROM {NHEFS}"
+def test_a_terminal_gets_a_line_for_each_row_and_a_pipe_every_column(at_terminal, run):
+    sql = f"SELECT CONFIRM([sex, education], death, adjust := [age]) FROM {NHEFS}"
+    lines = b"".join(at_terminal("stdout", "query", sql)[1]).decode().splitlines()
+    assert max(map(len, lines)) <= 80
+    assert sum(line.startswith(("sex = 1", "education = ")) for line in lines) == 6
+    assert lines[-1] == "6 rows. For the whole result, add -o FILE or | less -S."
+    assert "kemeny_f" in run("query", sql).out
+
+
+def test_a_terminal_gets_every_chosen_column_within_its_width(at_terminal, run):
+    sql = f"FROM (SELECT CONFIRM([sex, education], death = 1, adjust := [age]) FROM {NHEFS})"
     screen = b"".join(at_terminal("stdout", "query", sql)[1]).decode()
     assert max(map(len, screen.splitlines())) <= 80
     assert set(screen.split()) == set(run("query", sql).out.split())

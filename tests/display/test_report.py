@@ -47,7 +47,8 @@ def test_it_has_the_query_a_chart_sentences_and_the_table(report):
     page = report(sql)
     assert page.inner_text("pre") == sql
     assert page.locator("svg").get_by_text("1.33 (1.07 to 1.63)").is_visible()
-    assert "23.8% of cases" in page.inner_text("li")
+    assert "23.8% of cases" in page.inner_text("#summary")
+    assert page.locator("h2").all_inner_texts() == ["What was found", "Charts", "Query", "Table"]
     assert page.locator("td").all_inner_texts()[2:6] == ["102", "326", "216", "985"]
 
 
@@ -55,11 +56,11 @@ def test_markup_in_labels_names_and_the_query_shows_as_text(report):
     page = report(
         f"""SELECT '"><img src=x>' AS "<i>$query</i>", CONFIRM(item, item, per := b, min_count := 0)
         FROM (SELECT b, if(i = 0, '{SCRIPT}', 'e' || i) AS item FROM range(50) s(b), range(7) t(i)
-              WHERE (b >> i) % 2 = 0)
+              WHERE (b >> if(i = 1, 0, i)) % 2 = 0)
         GROUP BY 1 ORDER BY x -- </pre>"""
     )
     assert page.locator("script, img, i").count() == 0
-    for place in ("pre", "figure >> nth=1", "ol", "table"):
+    for place in ("#summary", "pre", "figure >> nth=1", "ol", "table"):
         assert SCRIPT in page.locator(place).text_content()
     assert page.inner_text("th") == "<i>$query</i>"
 
@@ -67,7 +68,9 @@ def test_markup_in_labels_names_and_the_query_shows_as_text(report):
 def test_a_large_result_says_what_each_part_leaves_out(report):
     groceries = shared("data/groceries.csv")
     page = report(f"SELECT CONFIRM(item, item, per := basket_id) FROM '{groceries}'")
-    assert page.locator("svg").count() == 2
+    assert page.locator("svg").count() == 3
+    assert "19,272 pairs, between 169 values of item" in page.inner_text("#summary")
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     for note in ("The first 30 of", "600 of", "The first 10 of", "The first 1,000 of"):
         assert note in page.text_content("body")
 

@@ -3,6 +3,8 @@ import pytest
 from IPython.core.error import UsageError
 from IPython.utils.capture import capture_output
 
+import duckconfirm
+
 QUERY = "SELECT CONFIRM(smoker, died) FROM people"
 
 
@@ -18,10 +20,24 @@ def cell(shell):
     return cell
 
 
-def test_a_cell_reads_a_dataframe_and_shows_every_column(cell):
+def test_a_cell_reads_a_dataframe_and_shows_the_other_columns_on_request(cell):
     (shown,) = cell("", QUERY)
-    for form in ("text/plain", "text/html"):
-        assert all(word in shown[form] for word in ("n11", "rr_lower", "kemeny_f", "3.0", "1 row."))
+    brief, rest = shown["text/html"].split("<details>")
+    for form in (shown["text/plain"], brief):
+        assert all(word in form for word in ("smoker", "died", "30.0%", "3.00", "1 row."))
+        assert "kemeny_f" not in form
+    assert "kemeny_f" in rest
+
+
+def test_chosen_columns_are_all_shown(cell):
+    (shown,) = cell("", f"FROM ({QUERY})")
+    assert "kemeny_f" in shown["text/plain"]
+    assert "<details>" not in shown["text/html"]
+
+
+def test_an_assigned_result_knows_its_columns(cell, shell):
+    cell("pairs", "SELECT CONFIRM(smoker::INT, died) FROM people")
+    assert duckconfirm.explain(shell.ev("pairs"))[0].startswith('With "smoker::INT = 1"')
 
 
 def test_an_assigned_result_serves_python_and_later_cells(cell, shell):
@@ -43,8 +59,9 @@ def test_a_cell_can_use_a_named_connection(cell, shell, con):
     assert shell.ev("pairs['n11'].fetchall()") == [(30,)]
 
 
-def test_a_setting_shows_nothing(cell):
+def test_a_setting_or_a_write_shows_nothing(cell):
     assert cell("-c con", "SET threads = 1") == []
+    assert cell("-c con", "CREATE TABLE kept AS FROM people") == []
 
 
 def test_labels_stay_text_and_braces_stay_sql(cell):

@@ -53,7 +53,7 @@ def kinds_to_report(findings: Findings) -> list[Kind]:
         return ["matrix"]
     has_many_outcomes = _fewest_events(findings) > 2
     suits: dict[Kind, bool] = {
-        "network": has_many_outcomes and findings.count(surviving(findings)) > 2,
+        "network": has_many_outcomes and findings.count(f"{surviving(findings)} AND x <> y") > 2,
         "bars": not has_many_outcomes and findings.has_arms,
         "forest": True,
         "heatmap": _is_a_grid(findings),

@@ -42,14 +42,15 @@ def forest(findings: Findings, limit: int) -> alt.LayerChart:
     height = len(lines) * line_height
     values = (value for line in lines for ratio in line.ratios.values() for value in ratio)
     axis = LogAxis.around(value for value in values if value is not None)
-    judged = "adjusted" if findings.is_adjusted else "crude"  # the ratio that rr_safe is of
+
+    def is_hollow(line: _Line, series: str) -> bool:
+        is_judged = series == ("adjusted" if findings.is_adjusted else "crude")  # by rr_safe
+        return line.is_chance and (is_judged or not line.ratios[series].excludes_one)
+
     records = [
         _record(ratio, axis)
         | {"place": place + (at - (len(line.ratios) - 1) / 2) * 14 / line_height}
-        | {
-            "series": series,
-            "fill": "white" if line.is_chance and series == judged else _COLORS[series],
-        }
+        | {"series": series, "fill": "white" if is_hollow(line, series) else _COLORS[series]}
         for place, line in enumerate(lines)
         for at, (series, ratio) in enumerate(line.ratios.items())
     ]
@@ -58,7 +59,7 @@ def forest(findings: Findings, limit: int) -> alt.LayerChart:
     def x(field: str) -> alt.X:
         return alt.X(f"{field}:Q", scale=scale, axis=None)
 
-    series = list(dict.fromkeys(record["series"] for record in records))
+    series = list(dict.fromkeys(name for line in lines for name in line.ratios))
     color = alt.Color(
         "series:N",
         scale=alt.Scale(domain=series, range=[_COLORS[name] for name in series]),
@@ -173,7 +174,8 @@ def _caption(text: str, x: float, y: float, align: Any) -> alt.Chart:
     marks = chart([{"text": text}]).mark_text(
         x=x, y=y, align=align, color=GREY, size=FONT_SIZE, fontStyle="italic"
     )
-    return marks.encode(text="text:N")
+    layer: alt.Chart = marks.encode(text="text:N")
+    return layer
 
 
 def _record(ratio: Ratio, axis: LogAxis) -> dict[str, Any]:

@@ -58,9 +58,8 @@ def heat_map(findings: Findings, limit: int) -> alt.ConcatChart:
         notes.append(f"{len(rows):,} of {findings.total:,} rows: those of the commonest {among}.")
     if findings.has_safe_ratio:
         legend = f"{findings.ratio_column}_safe"
-        notes.append(
-            f"The colour is {legend}, the ratio nearest to 1 that the data support. Grey could be chance."
-        )
+        notes.append(f"The colour is {legend}, the ratio nearest to 1 that the data support.")
+        notes.append("A cell with no sign could be chance.")
     else:
         legend = findings.ratio_name
         notes.append("A dot: the interval includes 1.")

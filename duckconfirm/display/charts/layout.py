@@ -11,7 +11,7 @@ Points = NDArray[np.float64]
 _STEP = np.array([140.0, 75.0])  # the length of a link across and down, as labels are wide
 _MARGIN = np.array([30.0, 26.0])
 _ROUNDS, _PASSES = 300, 4
-_MOVES = np.array([(x, y) for x in range(-3, 4) for y in range(-3, 4)]) * np.array([28.0, 18.0])
+_MOVES = np.array([(x, y) for x in range(-6, 7) for y in range(-6, 7)]) * np.array([35.0, 22.0])
 
 
 def layout(
@@ -39,7 +39,21 @@ def layout(
             left, top = 0, bottom + _MARGIN[1]
         centres[part] = points + np.array([left, top])
         left, bottom = left + across + _MARGIN[0], max(bottom, top + down)
-    return centres
+    return np.asarray(centres)
+
+
+def label_places(lines: Points) -> Points:
+    """For each line, given by its two ends, a point near its middle that is clear of the others."""
+    along = np.linspace(0, 1, 21)
+    points = lines[:, :1] + along[:, None] * (lines[:, 1:] - lines[:, :1])
+    places = np.full((len(lines), 2), np.inf)
+    for line, own in enumerate(points):
+        others = np.vstack([*np.delete(points, line, axis=0), places])
+        clearance = np.linalg.norm(own[:, None] - others, axis=2).min(axis=1)
+        from_labels = np.linalg.norm(own[:, None] - places, axis=2).min(axis=1)
+        merit = clearance.clip(0, 14) + from_labels.clip(0, 26) - 10 * abs(along - 0.5)
+        places[line] = own[4:-4][merit[4:-4].argmax()]
+    return places
 
 
 def _by_stress(hops: Points) -> Points:

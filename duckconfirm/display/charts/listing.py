@@ -60,7 +60,8 @@ def label_layer(labels: list[str], line_height: int, x: float) -> alt.Chart:
         for at, line in enumerate(lines)
     ]
     text = chart(records).mark_text(x=x, align="right", color=INK, size=FONT_SIZE)
-    return text.encode(down(len(labels)), text="label:N")
+    layer: alt.Chart = text.encode(down(len(labels)), text="label:N")
+    return layer
 
 
 def _label(row: Finding, subject: str) -> str:
