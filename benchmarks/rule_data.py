@@ -1,10 +1,12 @@
 """Seeded inputs for rules: independent events with a few rules planted among them."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import duckdb
 import numpy as np
 import pyarrow as pa
+from scipy.optimize import brentq
 
 from benchmarks.data import parquet
 
@@ -26,20 +28,16 @@ class RuleLog:
         return parquet(f"rule_log_{self.rows}_{self.units}_{self.events}", self._query)
 
     def _query(self, con: duckdb.DuckDBPyConnection) -> str:
-        rng = np.random.default_rng(1)
-        shares = 1 / np.arange(1, self.events + 1) ** _ZIPF
-        unit = rng.integers(0, self.units, self.rows)
-        event = rng.choice(self.events, self.rows, p=shares / shares.sum()).astype(np.int32)
-        units, events = [unit], [event]
+        rng, shares = np.random.default_rng(1), 1 / np.arange(1, self.events + 1) ** _ZIPF
+        rate = brentq(lambda rate: -np.expm1(-rate * shares).sum() - self.rows / self.units, 0, 1e4)
+        supports = rng.binomial(self.units, -np.expm1(-rate * shares))
+        holders = [rng.choice(self.units, support, replace=False) for support in supports]
         for rule in range(_PLANTED):
-            holds = np.ones(self.units, np.bool_)
-            for part in range(1 + rule % 3):
-                holds &= (
-                    np.bincount(unit[event == 1 + rule + _PLANTED * part], None, self.units) > 0
-                )
-            units.append(np.flatnonzero(holds & (rng.random(self.units) < 0.3)))
-            events.append(np.full(len(units[-1]), 100 + rule, np.int32))
-        unit, event = np.concatenate(units), np.concatenate(events)
+            premise = (holders[1 + rule + _PLANTED * part] for part in range(1 + rule % 3))
+            held = reduce(np.intersect1d, premise)
+            holders[100 + rule] = np.union1d(holders[100 + rule], held[rng.random(len(held)) < 0.3])
+        unit = np.concatenate(holders)
+        event = np.arange(self.events, dtype=np.int32).repeat(list(map(len, holders)))
         order = rng.permutation(len(unit))
         con.register("drawn", pa.table({"u": unit[order], "e": event[order]}))
         return "SELECT u AS unit, 'event_' || e AS event FROM drawn"

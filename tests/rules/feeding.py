@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 import duckdb
+import numpy as np
+import pyarrow as pa
 
-from duckconfirm.counting.kernel import rule_mining
+from duckconfirm.counting.kernel import rule_mining, third_events
 from duckconfirm.counting.kernel.resources import Resources
 from duckconfirm.counting.kernel.runtime.workers import Workers
 from duckconfirm.measures import ranking
@@ -14,7 +16,7 @@ from duckconfirm.measures.record import CELLS
 from duckconfirm.planner.columns import Column, Kind, Side, Variable
 from duckconfirm.planner.plan import Activity, Plan
 from duckconfirm.planner.population import Rows, Units
-from duckconfirm.planner.rules import Keep, RuleSearch
+from duckconfirm.planner.rules import Keep, RuleSearch, ThirdEventSearch
 from duckconfirm.render.formulas import Formulas
 from duckconfirm.render.programs import score_program
 from duckconfirm.scoring.pooling import Sums
@@ -102,3 +104,31 @@ def named(counted, columns=None):
         rules[*keys[rule["y_id"]], premise, names[rule["y_id"]]] = rule
     assert len(rules) == len(counted.rules)
     return rules
+
+
+def explain(rows, x, y, *, top=1, activity=True, adjusts=False, min_count=None, how=None):
+    """Every pair's candidates, from the events of x."""
+    plan = plan_of(rows.columns, x, y, asked_min_count=min_count)
+    plan = replace(
+        plan, candidates=plan.x.variables, activity=activity_of(plan) if adjusts else None
+    )
+    (rr_safe,) = programs(ranking.by_measure("rr_safe", "DESC"))
+    search = ThirdEventSearch(rr_safe, RISKS.program, top, activity_of(plan) if activity else None)
+    return run(third_events.count, rows, plan, search, **how or {})
+
+
+def candidates(counted):
+    """For each (key, x, y), its candidates in order, each with its tables."""
+    names = event_names(counted) | {third_events.ACTIVITY: "activity"}
+    keys = {event["id"]: event.get("key") for event in counted.y_events.to_pylist()}
+    found = {}
+    for row in counted.tables.sort_by("place").to_pylist():
+        pair = found.setdefault((keys[row["y_id"]], names[row["x_id"]], names[row["y_id"]]), {})
+        pair.setdefault(names[row["c_id"]], []).append([row[cell] for cell in CELLS])
+    return found
+
+
+def log_of(matrix):
+    """The rows (unit, event) of a matrix of units by events."""
+    unit, event = np.nonzero(matrix)
+    return duckdb.from_arrow(pa.table({"unit": unit.copy(), "event": event.copy()}))

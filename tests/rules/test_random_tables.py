@@ -1,60 +1,17 @@
 """Seeded tables with NULLs, duplicates, groups, strata and weights, against brute force."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from math import sqrt
 
-import duckdb
-import numpy as np
-import pyarrow as pa
 import pytest
 
 from duckconfirm.measures.record import CELLS
 from tests.rules import by_hand
 from tests.rules.feeding import BY_PHI, mine, named
+from tests.rules.random_inputs import random_log, random_table, relation
 
 LEVEL = 0.2  # low, so that small tables have significant rules
 SMALL_BATCHES = {"batch_rows": 200}
-
-
-def relation(rows):
-    table = pa.Table.from_pylist(rows)
-    return duckdb.from_arrow(table)
-
-
-def random_log(seed, two_columns):
-    """Rows, and the units of each group. Later events tend to follow from earlier ones."""
-    rng, rows, groups = np.random.default_rng(seed), [], defaultdict(list)
-    for key in ["north", None][: 1 + seed % 2]:
-        for unit in range(300):
-            has = rng.random(7) < 0.4
-            has[4] |= has[0] & has[1] & (rng.random() < 0.9)
-            has[5] |= has[2] & (rng.random() < 0.6)
-            has[3] = has[2] if rng.random() < 0.9 else has[3]
-            events, stratum = {f"e{at}" for at in np.flatnonzero(has)}, int(rng.integers(3))
-            stratum *= seed % 3 == 0
-            groups[key].append((frozenset(events), 1, stratum))
-            for event in [*events, *sorted(events)[:1], None]:
-                is_y = two_columns and event is not None and event >= "e4"
-                row = {"unit": unit, "key": key, "x": None if is_y else event}
-                row |= {"y": event if is_y else None} if two_columns else {}
-                rows.append(row | ({"stratum": stratum} if seed % 3 == 0 else {}))
-    return [rows[at] for at in rng.permutation(len(rows))], groups
-
-
-def random_table(seed):
-    rng, rows, groups = np.random.default_rng(seed), [], defaultdict(list)
-    for _ in range(400):
-        a, b, n = rng.choice(["p", "q", "r", None]), rng.choice(["yes", "no"]), rng.integers(5)
-        y = "bad" if rng.random() < (0.9 if a == "p" and n >= 2 else 0.2) else "good"
-        row = {"key": ["north", None][rng.integers(1 + seed % 2)], "a": a, "b": str(b)}
-        row |= {"n": float(n) if n < 4 else None, "y": y if rng.random() < 0.95 else None}
-        events = {f"{name}={row[name]}" for name in "aby" if row[name]}
-        events |= {f"n{'>=' if n >= cut else '<'}{cut}" for cut in (1, 2, 3) if n < 4}
-        weight, stratum = int(rng.integers(4)) if seed % 4 < 2 else 1, int(rng.integers(2))
-        row |= {"weight": weight} if seed % 4 < 2 else {}
-        rows.append(row | ({"stratum": stratum} if seed % 3 == 0 else {}))
-        groups[row["key"]].append((frozenset(events), weight, stratum * (seed % 3 == 0)))
-    return rows, groups
 
 
 def phi(n11, n10, n01, n00):

@@ -67,7 +67,7 @@ def count(
     ranked = rank_candidates(units, pairs, is_candidate, slices, search.risks, search.top, workers)
 
     ahead = np.full(len(pairs), search.top)  # of activity
-    pieces = []
+    pieces: list[pa.Table] = []
     if search.activity and len(pairs):
         pieces += _activity_tables(search, units, pairs, ranked, ahead, workers)
     places = np.arange(search.top) + (np.arange(search.top) >= ahead[:, None])

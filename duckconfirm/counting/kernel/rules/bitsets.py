@@ -35,7 +35,7 @@ class Runs(NamedTuple):
         slices = 1 if slice_of_unit is None else int(slice_of_unit.max()) + 1
         codes, start, weight = units.group, units.start, units.weight
         if (span := slices * len(units.units_by_group)) == 1:
-            return Runs(start, weight, np.array([0, len(start)]), *np.zeros((2, 1), int), 1)
+            return Runs(start, weight, np.array([0, len(start)]), np.array([0]), np.array([0]), 1)
         if slice_of_unit is not None:
             codes = codes.astype(np.int64) * slices + slice_of_unit
         codes = codes.astype(np.min_scalar_type(span))  # NumPy sorts narrow integers by radix

@@ -15,7 +15,8 @@ import numpy as np
 from duckconfirm.counting.kernel.count.pairs import split_rows
 from duckconfirm.counting.kernel.ingest.incidence import END_OF_ROW, Csc, Csr
 from duckconfirm.counting.kernel.rules.bitsets import intersect, lowest_bit, shared_units
-from duckconfirm.counting.kernel.rules.transactions import NO_EVENT, Transactions
+from duckconfirm.counting.kernel.rules.short_rows import RUN, copy_while_below
+from duckconfirm.counting.kernel.rules.transactions import NO_EVENT, Transactions, holders_in_block
 from duckconfirm.counting.kernel.runtime.intrinsics import prefetch
 from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined, looping
 from duckconfirm.counting.kernel.runtime.workers import PerThread, Workers
@@ -72,7 +73,7 @@ def frequent_itemsets(
     )
     holders = np.diff(units.csc.column_starts.sum(axis=0, dtype=np.int64))[: units.y_count]
     rows = int(holders.max(initial=0))
-    entries = min(rows * int(units.size.max()), int(units.size.sum(dtype=np.int64))) + 1
+    entries = min(rows * int(units.size.max()), int(units.size.sum(dtype=np.int64)))
     capacity, threads = budget + budget // 2 + 2, workers.resources.threads
 
     def allocate(words: int) -> Array:
@@ -80,11 +81,11 @@ def frequent_itemsets(
 
     rooms = PerThread(
         lambda: _Room(
-            allocate(entries).view(np.uint32),
+            allocate(entries + rows + RUN).view(np.uint32),
             np.zeros(rows + 1, np.uint64),
             np.empty(rows if len(units.weight) else 0, np.int64),
-            np.zeros(events, np.int64),
-            np.zeros(events, np.uint32),
+            np.zeros(events + 1, np.int64),
+            np.zeros(events + 1, np.uint32),
             np.empty(events + 1, np.uint32),
             np.empty((capacity, max_size + 1), np.int32),
             np.empty(capacity, np.int64),
@@ -160,8 +161,9 @@ def _search_roots(
     for root in range(first, end):
         if search.support[root] < search.min_count[0] or search.stop_flag[0]:
             continue
-        rows, distinct = _project(search, room, root)
-        seen = room.seen[:distinct]
+        rows, entries = _project(search, room, root)
+        copied = room.events[:entries]
+        seen = room.seen[: _tally(room, copied)]
         is_frequent = (tally[seen] >= search.min_count[0]) & (subject[seen] != subject[root])
         events = np.sort(seen[is_frequent])
         candidates = np.empty((max_size, 2, len(events)), np.int64)
@@ -174,7 +176,7 @@ def _search_roots(
         bits = words[:needed].reshape(len(events) + 1 + max_size, length)
         if length:
             bits[:] = 0
-            _transpose(room, events, rows, bits)
+            _transpose(room, events, copied, bits)
         path, counters = np.zeros((3, max_size), np.int64), np.zeros(len(events) + 1, np.int64)
         _descend(search, room, root, events, rows, bits, candidates, path, counters, part, parts)
     return end, 0
@@ -182,47 +184,69 @@ def _search_roots(
 
 @looping
 def _project(search: _Search, room: _Room, root: int) -> tuple[int, int]:
-    """Copy and tally the x's of the root's units. Returns how many units and distinct x's."""
-    csr, csc, tally, seen, copied = search.csr, search.csc, room.tally, room.seen, room.events
-    low, high = search.first_x, root if search.is_symmetric else END_OF_ROW
-    rows, used, distinct, weight = 0, np.uint64(0), np.uint64(0), 1
+    """Copy the x's of the root's units, ending each row with an id that no event has.
+
+    Returns how many units and entries. Rows are short, so a loop over one would mostly cost its
+    mispredicted end. Hence they are copied in fixed runs here, and later read as one.
+    """
+    csr, csc, copied = search.csr, search.csc, room.events
+    low, high = search.first_x, np.int32(root if search.is_symmetric else END_OF_ROW)
+    rows, used, row_end = 0, np.uint64(0), len(search.support)
     for block in range(len(csc.column_starts)):
-        events, first = csr.events[csr.block_starts[block] :], csc.block_starts[block]
-        bounds = csc.column_starts[block]
-        starts = csc.rows[first + bounds[root] : first + bounds[root + 1]]
+        events, starts = holders_in_block(csr, csc, block, root)
         for row in range(len(starts)):
             if row + _LOOK_AHEAD < len(starts):
                 prefetch(events, starts[row + _LOOK_AHEAD])
-            at = np.uint64(starts[row])
+                prefetch(events, starts[row + _LOOK_AHEAD] + RUN - 1)
+            at, taken = np.uint64(starts[row]), np.uint64(RUN)
             if len(search.weight):
-                weight = room.weight[rows] = search.weight[events[at - _ONE]]
+                room.weight[rows] = search.weight[events[at - _ONE]]
             while events[at] < low:
                 at += _ONE
+            while taken == RUN and np.int64(at) + RUN <= len(events):
+                taken = copy_while_below(events, at, high, copied, used)
+                used, at = used + taken, at + taken
             while events[at] < high:
-                event = np.uint32(events[at])
-                copied[used] = seen[distinct] = event
-                distinct += np.uint64(tally[event] == 0)
-                tally[event] += weight
+                copied[used] = events[at]
                 used, at = used + _ONE, at + _ONE
-            rows += 1
-            room.row_starts[rows] = used
-    return rows, np.int64(distinct)  # type: ignore[return-value]
+            copied[used] = row_end
+            used, rows = used + _ONE, rows + 1
+    return rows, np.int64(used)  # type: ignore[return-value]
 
 
 @looping
-def _transpose(room: _Room, events: Array, rows: int, bits: Array) -> None:
+def _tally(room: _Room, copied: Array) -> int:
+    """Count the copied events, and list each once in `seen`. Returns how many there are."""
+    tally, seen, weight, row_end = room.tally, room.seen, room.weight, len(room.tally) - 1
+    distinct, row = np.uint64(0), 0
+    if not len(weight) and len(copied) > len(tally):
+        for event in copied:
+            tally[event] += 1
+        for event in range(row_end):
+            seen[distinct] = event
+            distinct += np.uint64(tally[event] != 0)
+        return np.int64(distinct)  # type: ignore[return-value]
+    for event in copied:
+        seen[distinct] = event
+        distinct += np.uint64((tally[event] == 0) & (event != row_end))
+        tally[event] += weight[row] if len(weight) else 1
+        row += event == row_end
+    return np.int64(distinct)  # type: ignore[return-value]
+
+
+@looping
+def _transpose(room: _Room, events: Array, copied: Array, bits: Array) -> None:
     """Give each frequent event a bitset, from 1 up, and leave only those numbers in the rows."""
-    copied, row_starts, bitset_of_event = room.events, room.row_starts, room.bitset_of_event
+    row_starts, bitset_of_event = room.row_starts, room.bitset_of_event
     for at in range(len(events)):
         bitset_of_event[events[at]] = at + 1
-    start, kept = np.uint64(0), np.uint64(0)
-    for row in range(rows):
-        end, word, bit = row_starts[row + 1], np.uint64(row // 64), _ONE << np.uint64(row % 64)
-        for entry in range(start, end):
-            bitset = copied[kept] = bitset_of_event[copied[entry]]
-            bits[bitset, word] |= bit
-            kept += np.uint64(bitset != 0)
-        start, row_starts[row + 1] = end, kept
+    row, kept, row_end = np.uint64(0), np.uint64(0), len(bitset_of_event) - 1
+    for event in copied:
+        bitset = copied[kept] = bitset_of_event[event]
+        bits[bitset, row >> np.uint64(6)] |= _ONE << (row & np.uint64(63))
+        kept += np.uint64(bitset != 0)
+        row_starts[row + _ONE] = kept
+        row += np.uint64(event == row_end)
     for event in events:
         bitset_of_event[event] = 0
 

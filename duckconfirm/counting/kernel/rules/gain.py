@@ -73,10 +73,12 @@ def rules_of(
     """The itemsets' rules, less those whose gain_p is plainly above the limit for their size."""
     most, width = len(itemsets) * (itemsets.shape[1] if is_symmetric else 1), itemsets.shape[1]
     out = Rules(
-        np.empty((most, width), np.int32),
-        *np.empty((2, most), np.int8),
-        *np.empty((2, most), np.int64),
-        np.empty(most),
+        itemset=np.empty((most, width), np.int32),
+        y_place=np.empty(most, np.int8),
+        size=np.empty(most, np.int8),
+        n11=np.empty(most, np.int64),
+        x1=np.empty(most, np.int64),
+        gain=np.empty(most),
     )
     subsets = np.empty((2, 1 << width), np.int64)
     found = _screen(itemsets, counts, is_symmetric, must_improve, log_limits, subsets, out)

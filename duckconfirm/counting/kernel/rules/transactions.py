@@ -15,7 +15,7 @@ from duckconfirm.counting.kernel.ingest.incidence import Csc, Csr
 from duckconfirm.counting.kernel.ingest.partition import partition
 from duckconfirm.counting.kernel.ingest.units import PartitionedRows
 from duckconfirm.counting.kernel.runtime.arrow import table_of, to_arrow, to_numpy
-from duckconfirm.counting.kernel.runtime.jit import Array, compiled
+from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined
 from duckconfirm.counting.kernel.runtime.workers import Workers
 from duckconfirm.planner.plan import Activity, Plan
 
@@ -153,6 +153,14 @@ def distinct_rows(rows: Array) -> tuple[Array, Array]:
     first = np.full(len(values), len(rows))
     np.minimum.at(first, which, np.arange(len(rows)))
     return first, which
+
+
+@inlined
+def holders_in_block(csr: Csr, csc: Csc, block: int, event: int) -> tuple[Array, Array]:
+    """The CSR rows from the block's first on, and where those that hold the event start."""
+    first, bounds = csc.block_starts[block], csc.column_starts[block]
+    starts = csc.rows[first + bounds[event] : first + bounds[event + 1]]
+    return csr.events[csr.block_starts[block] :], starts
 
 
 @compiled

@@ -11,7 +11,12 @@ import numpy as np
 from duckconfirm.counting.cells import cells_from_margins
 from duckconfirm.counting.kernel.ingest.incidence import END_OF_ROW, Csc, Csr
 from duckconfirm.counting.kernel.rules.slices import Slices, pool
-from duckconfirm.counting.kernel.rules.transactions import NO_EVENT, Transactions, distinct_rows
+from duckconfirm.counting.kernel.rules.transactions import (
+    NO_EVENT,
+    Transactions,
+    distinct_rows,
+    holders_in_block,
+)
 from duckconfirm.counting.kernel.runtime.interpreter import LoadedProgram, load
 from duckconfirm.counting.kernel.runtime.intrinsics import prefetch
 from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined, looping
@@ -100,7 +105,7 @@ def rank_candidates(
     groups = units.group_of_event[pairs[:, 0]]
     tiles = np.unique_inverse(pairs).inverse_indices.reshape(-1, 2) // tile
     tiles = distinct_rows(np.column_stack([groups, tiles]))[1]
-    order, group, everyone = np.argsort(tiles, kind="stable"), None, np.zeros(shape, np.int32)
+    order, group, everyone = np.argsort(tiles, kind="stable"), -1, np.zeros(shape, np.int32)
     for rows in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1) if len(pairs) else ():
         if group != groups[rows[0]]:
             group, everyone[:] = groups[rows[0]], 0
@@ -129,9 +134,7 @@ def _tally(log: _Log, event: int, also: int, tally: Array) -> None:
     """By slice and column, among the units that hold the event, and `also` unless that is -1."""
     csr, csc = log.csr, log.csc
     for block in range(len(csc.column_starts)):
-        events, first = csr.events[csr.block_starts[block] :], csc.block_starts[block]
-        bounds = csc.column_starts[block]
-        starts = csc.rows[first + bounds[event] : first + bounds[event + 1]]
+        events, starts = holders_in_block(csr, csc, block, event)
         for row in range(len(starts)):
             if row + _LOOK_AHEAD < len(starts):
                 prefetch(events, starts[row + _LOOK_AHEAD])
@@ -146,22 +149,25 @@ def _tally(log: _Log, event: int, also: int, tally: Array) -> None:
 def _fill(both: Array, x: Array, y: Array, everyone: Array, stratum: Array, tables: Array) -> None:
     """From four tallies to tables by stratum and whether c holds, then cell and candidate."""
     tables[:] = 0
+    own = slice(_FIRST_CANDIDATE, None)
     for at in range(len(stratum)):
         whole = _cells(
             both[at, _EVERYONE], x[at, _EVERYONE], y[at, _EVERYONE], everyone[at, _EVERYONE]
         )
-        own, first = slice(_FIRST_CANDIDATE, None), 0
         of_both, of_x, of_y, of_all = both[at, own], x[at, own], y[at, own], everyone[at, own]
-        for arm in (1, 0):
-            without_c, with_c = tables[2 * stratum[at, arm]], tables[2 * stratum[at, arm] + 1]
-            for c in range(tables.shape[2]):
-                n11, n10, n01, n00 = _cells(of_both[c], of_x[c], of_y[c], of_all[c])
-                hits, misses = (n11, n10) if arm else (n01, n00)
-                with_c[first, c] += hits
-                with_c[first + 1, c] += misses
-                without_c[first, c] += whole[first] - hits
-                without_c[first + 1, c] += whole[first + 1] - misses
-            first += 2
+        with_x, without_x = tables[2 * stratum[at, 1] :], tables[2 * stratum[at, 0] :]
+        for c in range(tables.shape[2]):
+            n11, n10, n01, n00 = _cells(of_both[c], of_x[c], of_y[c], of_all[c])
+            _split(with_x, 0, c, n11, whole[0])
+            _split(with_x, 1, c, n10, whole[1])
+            _split(without_x, 2, c, n01, whole[2])
+            _split(without_x, 3, c, n00, whole[3])
+
+
+@inlined
+def _split(tables: Array, cell: int, c: int, with_c: int, in_all: int) -> None:
+    tables[0, cell, c] += in_all - with_c
+    tables[1, cell, c] += with_c
 
 
 @compiled
