@@ -108,7 +108,7 @@ class _Selection:
         workers: Workers,
     ) -> None:
         self._plan, self._search, self._units, self._workers = plan, search, units, workers
-        self._itemsets, self._counts = frequent.itemsets, Counts.of(units, frequent, workers)
+        self._frequent, self._counts = frequent, Counts.of(units, frequent, workers)
         # By size. Each size has an equal share of the chance of error (Webb 2008).
         self._families = search.max_size * possible_rules(units, search.max_size)
         self._limits = (1 - search.level) / np.maximum(1, self._families)
@@ -152,15 +152,15 @@ class _Selection:
         ranks_now = self._best and not search.tests_rules and not self._plan.is_adjusted
 
         def work(task: slice) -> Rules:
-            itemsets = self._itemsets[task]
-            rules = rules_of(itemsets, self._counts, is_symmetric, must_improve, log_limits)
+            itemsets, n11 = self._frequent.itemsets[task], self._frequent.counts[task]
+            rules = rules_of(itemsets, n11, self._counts, is_symmetric, must_improve, log_limits)
             if search.tests_rules:
                 chances = gain_p(rules, self._counts, search.fisher_tail)
                 return rules.take(chances <= self._limits[rules.size])
             return rules.take(self._top_rows(rules, self._columns(rules))) if ranks_now else rules
 
         pieces, found = [], 0
-        for piece in workers.each(work, _tasks(len(self._itemsets), _IN_A_TASK), (85, 90)):
+        for piece in workers.each(work, _tasks(len(self._frequent.counts), _IN_A_TASK), (85, 90)):
             found += len(piece.size)
             if not workers.memory.holds_pairs(found):
                 raise Error(

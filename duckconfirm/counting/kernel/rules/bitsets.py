@@ -14,8 +14,8 @@ from duckconfirm.counting.kernel.runtime.intrinsics import population_count, pre
 from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined
 from duckconfirm.counting.kernel.runtime.workers import PerThread, Workers
 
-_WORDS_IN_CACHE = 1 << 17
-_WORDS_IN_A_TASK = 1 << 26
+_WORDS_IN_CACHE = 1 << 16
+_WORDS_IN_A_TASK = 1 << 24
 _LOOK_AHEAD = 8
 _ONE = np.uint64(1)
 
@@ -71,14 +71,23 @@ def count_itemsets(
     # Setting a unit's bits costs about as much as counting a hundred words.
     sizes = blocks[:, 1] - blocks[:, 0]
     work = (sizes // 64 + 32) * (blocks[:, 3] - blocks[:, 2]) + 100 * sizes
+    bitsets = rows + itemsets.shape[1]  # with one for each prefix
     totals = PerThread(lambda: np.zeros((runs.slices, len(itemsets)), np.int64))
 
     def count(task: range) -> None:
-        own, room = blocks[task.start : task.stop], np.empty(rows * block // 64, np.uint64)
+        own, room = (
+            blocks[task.start : task.stop],
+            aligned(np.empty(bitsets * block // 64 + 8, np.uint64)),
+        )
         _count(units.csr.events, runs, row_of_event, rows, as_rows, own, room, totals.own)
 
-    list(workers.map(count, split_rows(work.cumsum(), _WORDS_IN_A_TASK // 4)))
+    list(workers.map(count, split_rows(work.cumsum(), _WORDS_IN_A_TASK)))
     return np.sum(list(totals.values()), axis=0), which
+
+
+def aligned(words: Array) -> Array:
+    """From the first cache line on, since a vector that spans two takes twice as long to load."""
+    return words[-words.ctypes.data % 64 // 8 :]
 
 
 def bitset_rows(units: Transactions, itemsets: Array) -> tuple[Array, int]:
@@ -156,7 +165,7 @@ def _count(
         set_bits(events, runs.start[first:end], row_of_event, bits)
         bits[0] = ~np.uint64(0)  # everyone holds the padding
         bits[0, -1] >>= np.uint64(64 * words - (end - first))
-        prefixes = np.empty((itemsets.shape[1], words), np.uint64)
+        prefixes = room[rows * words : (rows + itemsets.shape[1]) * words].reshape(-1, words)
         prefixes[0] = bits[0]
         counts = totals[slice_, first_set:end_set]
         _count_block(bits, runs.weight[first:end], itemsets[first_set:end_set], prefixes, counts)

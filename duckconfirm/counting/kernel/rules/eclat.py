@@ -14,7 +14,7 @@ import numpy as np
 
 from duckconfirm.counting.kernel.count.pairs import split_rows
 from duckconfirm.counting.kernel.ingest.incidence import END_OF_ROW, Csc, Csr
-from duckconfirm.counting.kernel.rules.bitsets import intersect, lowest_bit, shared_units
+from duckconfirm.counting.kernel.rules.bitsets import aligned, intersect, lowest_bit, shared_units
 from duckconfirm.counting.kernel.rules.short_rows import RUN, copy_while_below
 from duckconfirm.counting.kernel.rules.transactions import NO_EVENT, Transactions, holders_in_block
 from duckconfirm.counting.kernel.runtime.intrinsics import prefetch
@@ -92,7 +92,7 @@ def frequent_itemsets(
             np.zeros(2, np.int64),
         )
     )
-    bits = PerThread(lambda: [np.empty(1 << 17, np.uint64)])
+    bits = PerThread(lambda: [aligned(np.empty(1 << 17, np.uint64))])
 
     def work(task: tuple[range, int, int]) -> Frequent:
         (roots, part, parts), room = task, rooms.own
@@ -100,7 +100,7 @@ def frequent_itemsets(
         while root < roots.stop:
             root, needed = _search_roots(search, room, bits.own[0], root, roots.stop, part, parts)
             if needed:
-                bits.own[0] = allocate(3 * needed // 2 * 2 + 2).view(np.uint64)
+                bits.own[0] = aligned(allocate(4 * needed + 16).view(np.uint64))
         found, dropped_below = room.state
         return Frequent(room.itemsets[:found].copy(), room.counts[:found].copy(), dropped_below)
 
@@ -169,7 +169,7 @@ def _search_roots(
         candidates = np.empty((max_size, 2, len(events)), np.int64)
         candidates[0, 0], candidates[0, 1] = np.arange(1, len(events) + 1), tally[events]
         tally[seen] = 0
-        length = (rows + 63) // 64 if max_size > 1 and len(events) > 1 else 0
+        length = (rows + 511) // 512 * 8 if max_size > 1 and len(events) > 1 else 0
         needed = (len(events) + 1 + max_size) * length
         if needed > len(words):
             return root, needed
@@ -272,15 +272,15 @@ def _descend(
     places, ends, chosen, max_size = path[0], path[1], path[2], path.shape[1]
     prefixes, kind, no_weight = bits[len(events) + 1 :], search.kind, room.weight[:0]
     row_cost = _ROW_COST + _EVENT_COST * np.int64(room.row_starts[rows]) // max(1, rows)
-    depth, places[0], ends[0] = 0, part, len(events)
+    depth, places[0], ends[0] = 0, 0, len(events)
     while depth >= 0 and not search.stop_flag[0]:
         place, min_count = places[depth], search.min_count[0]
         if place >= ends[depth]:
             depth -= 1
             continue
-        places[depth] += 1 if depth else parts
+        places[depth] += 1
         siblings, count = candidates[depth, 0], candidates[depth, 1, place]
-        if count < min_count:
+        if count < min_count or (not depth and events[place] % parts != part):
             continue
         own = bits[siblings[place]]
         chosen[depth] = events[siblings[place] - 1]

@@ -6,7 +6,7 @@ with those that do not. A subset of an itemset is a mask, with a bit for each of
 
 from collections.abc import Callable, Sequence
 from math import lgamma
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ _cells = inlined(cells_from_margins)
 
 
 class Counts(NamedTuple):
-    """Of every frequent itemset and every premise."""
+    """Of every itemset that is inside a frequent one."""
 
     trie: Array
     units: Array  # for each event, in its group
@@ -30,7 +30,8 @@ class Counts(NamedTuple):
     @staticmethod
     def of(units: Transactions, frequent: Frequent, workers: Workers) -> "Counts":
         events = np.arange(len(units.support))[:, None]
-        counted = [(events, units.support), (frequent.itemsets, frequent.counts)]
+        inner = np.flatnonzero(frequent.itemsets[:, -1] == NO_EVENT)
+        counted = [(events, units.support), (frequent.itemsets[inner], frequent.counts[inner])]
         if not units.is_symmetric and frequent.itemsets.shape[1] > 2:
             # The search saw these premises only among the units with a y.
             premises = frequent.itemsets[frequent.itemsets[:, 2] != NO_EVENT, 1:]
@@ -68,7 +69,12 @@ class Rules(NamedTuple):
 
 
 def rules_of(
-    itemsets: Array, counts: Counts, is_symmetric: bool, must_improve: bool, log_limits: Array
+    itemsets: Array,
+    n11: Array,
+    counts: Counts,
+    is_symmetric: bool,
+    must_improve: bool,
+    log_limits: Array,
 ) -> Rules:
     """The itemsets' rules, less those whose gain_p is plainly above the limit for their size."""
     most, width = len(itemsets) * (itemsets.shape[1] if is_symmetric else 1), itemsets.shape[1]
@@ -81,7 +87,7 @@ def rules_of(
         gain=np.empty(most),
     )
     subsets = np.empty((2, 1 << width), np.int64)
-    found = _screen(itemsets, counts, is_symmetric, must_improve, log_limits, subsets, out)
+    found = _screen(itemsets, n11, counts, is_symmetric, must_improve, log_limits, subsets, out)
     return out.take(np.arange(found))
 
 
@@ -96,15 +102,21 @@ def gain_p(rules: Rules, counts: Counts, fisher_tail: Callable[..., Array]) -> A
 
 
 @inlined
-def _look_up(itemset: Array, counts: Counts, subsets: Array) -> int:
-    """Fill in the node and the count of each subset. Returns the number of events."""
-    nodes, held = subsets[0], subsets[1]
-    nodes[0], held[0], events = ROOT, counts.units[itemset[0]], 0
-    while events < len(itemset) and itemset[events] != NO_EVENT:
-        for mask in range(1 << events):
-            node = child(counts.trie, nodes[mask], itemset[events])
+def _look_up(itemsets: Array, at: int, count: int, counts: Counts, subsets: Array) -> int:
+    """Fill in the node and the count of each subset. Returns the number of events.
+
+    The subsets of a prefix that is shared with the itemset before are there already.
+    """
+    nodes, held, width, events = subsets[0], subsets[1], itemsets.shape[1], 0
+    while at and events < width - 1 and itemsets[at - 1, events] == itemsets[at, events] >= 0:
+        events += 1
+    nodes[0], held[0] = ROOT, counts.units[itemsets[at, 0]]
+    while events < width and itemsets[at, events] != NO_EVENT:
+        for mask in range((1 << events) - (events == width - 1)):
+            node = child(counts.trie, nodes[mask], itemsets[at, events])
             nodes[mask + (1 << events)], held[mask + (1 << events)] = node, counts.trie[node, COUNT]
         events += 1
+    held[(1 << events) - 1] = count
     return events
 
 
@@ -115,21 +127,24 @@ def _table(held: Array, premise: int, y: int, simpler: int) -> tuple[float, floa
 
 
 @inlined
-def _is_plainly_above(log_limit: float, n11: float, n10: float, n01: float, n00: float) -> Any:
-    """Whether the table alone is likelier than the limit, so that its tail must be too."""
+def _is_weak(least_chi2: float, n11: float, n10: float, n01: float, n00: float) -> bool:
     x1, x0, y1, y0, det = n11 + n10, n01 + n00, n11 + n01, n10 + n00, n11 * n00 - n10 * n01
-    n = x1 + x0
-    # By the method of types its chance is at least exp(-chi2) / n.
-    if n * det * det < (-log_limit - np.log(n)) * x1 * x0 * y1 * y0:
-        return True
-    margins = lgamma(x1 + 1) + lgamma(x0 + 1) + lgamma(y1 + 1) + lgamma(y0 + 1) - lgamma(n + 1)
+    return (x1 + x0) * det * det < least_chi2 * x1 * x0 * y1 * y0
+
+
+@inlined
+def _log_chance(n11: float, n10: float, n01: float, n00: float) -> float:
+    """Of the table alone, and so below its tail's. It errs low, by more than it is rounded."""
+    x1, x0, y1, y0 = n11 + n10, n01 + n00, n11 + n01, n10 + n00
+    margins = lgamma(x1 + 1) + lgamma(x0 + 1) + lgamma(y1 + 1) + lgamma(y0 + 1)
     cells = lgamma(n11 + 1) + lgamma(n10 + 1) + lgamma(n01 + 1) + lgamma(n00 + 1)
-    return margins - cells > log_limit + 1e-6 + 1e-12 * n
+    return margins - lgamma(x1 + x0 + 1) - cells - 1e-6 - 1e-12 * (x1 + x0)
 
 
 @looping
 def _screen(
     itemsets: Array,
+    n11: Array,
     counts: Counts,
     is_symmetric: bool,
     must_improve: bool,
@@ -137,22 +152,33 @@ def _screen(
     subsets: Array,
     out: Rules,
 ) -> int:
-    found, held = 0, subsets[1]
+    """Three passes over a rule's comparisons, the cheapest first."""
+    found, held, is_tested = 0, subsets[1], len(log_limits) > 0
+    n, log_n = 1, 0.0
     for at in range(len(itemsets)):
-        events = _look_up(itemsets[at], counts, subsets)
+        events = _look_up(itemsets, at, n11[at], counts, subsets)
+        if held[0] != n:
+            n, log_n = held[0], np.log(held[0])
         for place in range(events if is_symmetric else 1):
             y, gain, is_kept = 1 << place, np.inf, True
-            premise = simpler = (1 << events) - 1 - y
+            premise = (1 << events) - 1 - y
+            simpler = premise if is_tested else 0
+            while simpler and is_kept:
+                # By the method of types, a table's chance is at least exp(-chi2) / n.
+                simpler = (simpler - 1) & premise
+                a, b, c, d = _table(held, premise, y, simpler)
+                is_kept = not _is_weak(-log_limits[events - 1] - log_n, a, b, c, d)
+            simpler = premise
             while simpler and is_kept:
                 simpler = (simpler - 1) & premise
-                n11, n10, n01, n00 = _table(held, premise, y, simpler)
-                gain = min(gain, n11 * (n01 + n00) / (n01 * (n11 + n10)) if n01 + n00 else 1.0)
+                a, b, c, d = _table(held, premise, y, simpler)
+                gain = min(gain, a * (c + d) / (c * (a + b)) if c + d else 1.0)
                 is_kept = gain > 1 or not must_improve
-            simpler = premise if len(log_limits) else 0
+            simpler = premise if is_tested else 0
             while simpler and is_kept:
                 simpler = (simpler - 1) & premise
-                n11, n10, n01, n00 = _table(held, premise, y, simpler)
-                is_kept = not _is_plainly_above(log_limits[events - 1], n11, n10, n01, n00)
+                a, b, c, d = _table(held, premise, y, simpler)
+                is_kept = _log_chance(a, b, c, d) <= log_limits[events - 1]
             if is_kept:
                 for column in range(itemsets.shape[1]):
                     out.itemset[found, column] = itemsets[at, column]
@@ -167,7 +193,8 @@ def _tables(rules: Rules, counts: Counts, subsets: Array, tables: Array) -> None
     found = 0
     for at in range(len(rules.size)):
         y = 1 << rules.y_place[at]
-        premise = simpler = (1 << _look_up(rules.itemset[at], counts, subsets)) - 1 - y
+        events = _look_up(rules.itemset, at, rules.n11[at], counts, subsets)
+        premise = simpler = (1 << events) - 1 - y
         while simpler:
             simpler = (simpler - 1) & premise
             cells = _table(subsets[1], premise, y, simpler)
