@@ -11,8 +11,18 @@ import pytest
 from duckconfirm.counting.kernel import rule_mining
 from duckconfirm.errors import Error
 from duckconfirm.measures import ranking
+from duckconfirm.measures.hypergeometric import chance_of_at_least
+from duckconfirm.planner.rules import Keep, RuleSearch
 from duckconfirm.program import TopK
-from tests.rules.feeding import RESOURCES, log_of, mine, named, programs
+from tests.rules.feeding import (
+    RESOURCES,
+    log_of,
+    mine,
+    named,
+    plan_of,
+    programs,
+    run,
+)
 
 HAS = np.random.default_rng(0).random((2000, 40)) < 1 / np.arange(2, 42) ** 0.7
 
@@ -116,3 +126,26 @@ def test_a_column_never_explains_itself():
     assert {(*premise, y) for premise, y in found} == {
         (f"{x}{i}", f"{y}{i}") for x, y in ("ab", "ba") for i in (0, 1)
     }
+
+
+def test_a_wide_table_spills_too(tmp_path):
+    rows = duckdb.sql("""
+        SELECT 'a' || i % 7 AS a, (i % 100)::DOUBLE AS b,
+          CASE WHEN i % 7 = 0 AND i % 100 < 30 OR i % 11 = 0 THEN 'yes' END AS y
+        FROM range(77000) t(i)""")
+    small = replace(RESOURCES, memory=1 << 19, spill_directory=str(tmp_path))
+    roomy, tight = (
+        counts(mine(rows, ["a", "b"], ["y"], cuts={"b": 10}, how=how))
+        for how in ({}, {"resources": small, "batch_rows": 10_000})
+    )
+    assert roomy[frozenset({"a0", "<30"}), "yes"] == (3300, 0)
+    assert tight == roomy
+
+
+def test_an_event_on_both_sides_of_a_log_never_explains_itself():
+    rows = log_of(HAS[:, :6]).select("unit, event, event AS again")
+    plan = plan_of(rows.columns, ["event"], ["again"])
+    plan = replace(plan, y=replace(plan.y, variables=(replace(plan.y.only, var=plan.x.only.var),)))
+    search = RuleSearch(chance_of_at_least, order=(), keep=Keep.ALL)
+    found = run(rule_mining.count, rows, plan, search)
+    assert counts(found) == counts(baskets(HAS[:, :6], keep="all"))

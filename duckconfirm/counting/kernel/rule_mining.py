@@ -160,7 +160,7 @@ class _Selection:
             return rules.take(self._top_rows(rules, self._columns(rules))) if ranks_now else rules
 
         pieces, found = [], 0
-        for piece in workers.each(work, _tasks(len(self._frequent.counts), _IN_A_TASK), (85, 90)):
+        for piece in workers.each(work, _tasks(len(self._frequent.counts), _IN_A_TASK), (77, 80)):
             found += len(piece.size)
             if not workers.memory.holds_pairs(found):
                 raise Error(

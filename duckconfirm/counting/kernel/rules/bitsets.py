@@ -10,6 +10,7 @@ import numpy as np
 from duckconfirm.counting.kernel.count.pairs import split_rows
 from duckconfirm.counting.kernel.ingest.incidence import END_OF_ROW
 from duckconfirm.counting.kernel.rules.transactions import NO_EVENT, Transactions, distinct_rows
+from duckconfirm.counting.kernel.runtime.interpreter import copy
 from duckconfirm.counting.kernel.runtime.intrinsics import population_count, prefetch
 from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined
 from duckconfirm.counting.kernel.runtime.workers import PerThread, Workers
@@ -166,7 +167,7 @@ def _count(
         bits[0] = ~np.uint64(0)  # everyone holds the padding
         bits[0, -1] >>= np.uint64(64 * words - (end - first))
         prefixes = room[rows * words : (rows + itemsets.shape[1]) * words].reshape(-1, words)
-        prefixes[0] = bits[0]
+        copy(bits[0], prefixes[0])
         counts = totals[slice_, first_set:end_set]
         _count_block(bits, runs.weight[first:end], itemsets[first_set:end_set], prefixes, counts)
 

@@ -13,16 +13,20 @@ from typing import NamedTuple
 import numpy as np
 
 from duckconfirm.counting.kernel.count.pairs import split_rows
-from duckconfirm.counting.kernel.ingest.incidence import END_OF_ROW, Csc, Csr
 from duckconfirm.counting.kernel.rules.bitsets import aligned, intersect, lowest_bit, shared_units
-from duckconfirm.counting.kernel.rules.short_rows import RUN, copy_while_below
-from duckconfirm.counting.kernel.rules.transactions import NO_EVENT, Transactions, holders_in_block
-from duckconfirm.counting.kernel.runtime.intrinsics import prefetch
+from duckconfirm.counting.kernel.rules.projection import (
+    Room,
+    Search,
+    project,
+    tally_events,
+    transpose,
+)
+from duckconfirm.counting.kernel.rules.short_rows import RUN
+from duckconfirm.counting.kernel.rules.transactions import NO_EVENT, Transactions
 from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined, looping
 from duckconfirm.counting.kernel.runtime.workers import PerThread, Workers
 
 _TASKS, _LEAST_TASK = 48, 20_000  # units under a task's roots
-_LOOK_AHEAD = 12
 _ONE = np.uint64(1)
 # What counting costs, in words of a bitset: for a pair of bitsets, a row, and an event in a row.
 _PAIR_COST, _ROW_COST, _EVENT_COST = 30, 60, 6
@@ -34,40 +38,12 @@ class Frequent(NamedTuple):
     min_count: int
 
 
-class _Search(NamedTuple):
-    csr: Csr
-    csc: Csc
-    weight: Array
-    support: Array
-    kind: Array
-    subject: Array
-    first_x: int
-    is_symmetric: bool
-    budget: int
-    min_count: Array  # one number, which all the threads raise
-    stop_flag: Array
-
-
-class _Room(NamedTuple):
-    """A thread's working arrays. They allow for the worst case, but only touched pages cost."""
-
-    events: Array  # of the root's units, row after row
-    row_starts: Array
-    weight: Array
-    tally: Array  # of each event. All zero between roots, as is the next.
-    bitset_of_event: Array
-    seen: Array
-    itemsets: Array  # found so far
-    counts: Array
-    state: Array  # how many are found, and the count below which some have been dropped
-
-
 def frequent_itemsets(
     units: Transactions, max_size: int, min_count: int, budget: int, workers: Workers
 ) -> Frequent:
     """Every y with 1 to `max_size` x's that `min_count` units hold, or more if over budget."""
     least, events = np.array([min_count]), len(units.support)
-    search = _Search(
+    search = Search(
         *(units.csr, units.csc, units.weight, units.support, units.kind, units.subject),
         *(units.first_x, units.is_symmetric, budget, least, workers.stop_flag),
     )
@@ -80,7 +56,7 @@ def frequent_itemsets(
         return workers.memory.allocate((words,), total_bytes=4 * words * threads)
 
     rooms = PerThread(
-        lambda: _Room(
+        lambda: Room(
             allocate(entries + rows + RUN).view(np.uint32),
             np.zeros(rows + 1, np.uint64),
             np.empty(rows if len(units.weight) else 0, np.int64),
@@ -106,7 +82,7 @@ def frequent_itemsets(
 
     pieces = [Frequent(np.empty((0, max_size + 1), np.int32), np.empty(0, np.int64), min_count)]
     found = 0
-    for piece in workers.each(work, _tasks(holders, max_size, threads), progress=(70, 85)):
+    for piece in workers.each(work, _tasks(holders, max_size, threads), progress=(70, 77)):
         pieces.append(piece)
         found += len(piece.counts)
         if found > budget + budget // 4:
@@ -154,21 +130,28 @@ def _prune(itemsets: Array, counts: Array, state: Array, budget: int) -> None:
 
 @compiled
 def _search_roots(
-    search: _Search, room: _Room, words: Array, first: int, end: int, part: int, parts: int
+    search: Search, room: Room, words: Array, first: int, end: int, part: int, parts: int
 ) -> tuple[int, int]:
     """Returns the next root, and how many words its bitsets need if there are too few."""
-    tally, subject, max_size = room.tally, search.subject, room.itemsets.shape[1] - 1
+    tally, seen, subject = room.tally, room.seen, search.subject
+    max_size = room.itemsets.shape[1] - 1
     for root in range(first, end):
         if search.support[root] < search.min_count[0] or search.stop_flag[0]:
             continue
-        rows, entries = _project(search, room, root)
+        rows, entries = project(search, room, root)
         copied = room.events[:entries]
-        seen = room.seen[: _tally(room, copied)]
-        is_frequent = (tally[seen] >= search.min_count[0]) & (subject[seen] != subject[root])
-        events = np.sort(seen[is_frequent])
-        candidates = np.empty((max_size, 2, len(events)), np.int64)
-        candidates[0, 0], candidates[0, 1] = np.arange(1, len(events) + 1), tally[events]
-        tally[seen] = 0
+        frequent = 0
+        for event in seen[: tally_events(room, copied)]:
+            seen[frequent] = event
+            if tally[event] >= search.min_count[0] and subject[event] != subject[root]:
+                frequent += 1
+            else:
+                tally[event] = 0
+        events = seen[:frequent]
+        events.sort()
+        candidates = np.empty((max_size, 2, frequent), np.int64)
+        for at, event in enumerate(events):
+            candidates[0, 0, at], candidates[0, 1, at], tally[event] = at + 1, tally[event], 0
         length = (rows + 511) // 512 * 8 if max_size > 1 and len(events) > 1 else 0
         needed = (len(events) + 1 + max_size) * length
         if needed > len(words):
@@ -176,85 +159,16 @@ def _search_roots(
         bits = words[:needed].reshape(len(events) + 1 + max_size, length)
         if length:
             bits[:] = 0
-            _transpose(room, events, copied, bits)
+            transpose(room, events, copied, bits)
         path, counters = np.zeros((3, max_size), np.int64), np.zeros(len(events) + 1, np.int64)
         _descend(search, room, root, events, rows, bits, candidates, path, counters, part, parts)
     return end, 0
 
 
 @looping
-def _project(search: _Search, room: _Room, root: int) -> tuple[int, int]:
-    """Copy the x's of the root's units, ending each row with an id that no event has.
-
-    Returns how many units and entries. Rows are short, so a loop over one would mostly cost its
-    mispredicted end. Hence they are copied in fixed runs here, and later read as one.
-    """
-    csr, csc, copied = search.csr, search.csc, room.events
-    low, high = search.first_x, np.int32(root if search.is_symmetric else END_OF_ROW)
-    rows, used, row_end = 0, np.uint64(0), len(search.support)
-    for block in range(len(csc.column_starts)):
-        events, starts = holders_in_block(csr, csc, block, root)
-        for row in range(len(starts)):
-            if row + _LOOK_AHEAD < len(starts):
-                prefetch(events, starts[row + _LOOK_AHEAD])
-                prefetch(events, starts[row + _LOOK_AHEAD] + RUN - 1)
-            at, taken = np.uint64(starts[row]), np.uint64(RUN)
-            if len(search.weight):
-                room.weight[rows] = search.weight[events[at - _ONE]]
-            while events[at] < low:
-                at += _ONE
-            while taken == RUN and np.int64(at) + RUN <= len(events):
-                taken = copy_while_below(events, at, high, copied, used)
-                used, at = used + taken, at + taken
-            while events[at] < high:
-                copied[used] = events[at]
-                used, at = used + _ONE, at + _ONE
-            copied[used] = row_end
-            used, rows = used + _ONE, rows + 1
-    return rows, np.int64(used)  # type: ignore[return-value]
-
-
-@looping
-def _tally(room: _Room, copied: Array) -> int:
-    """Count the copied events, and list each once in `seen`. Returns how many there are."""
-    tally, seen, weight, row_end = room.tally, room.seen, room.weight, len(room.tally) - 1
-    distinct, row = np.uint64(0), 0
-    if not len(weight) and len(copied) > len(tally):
-        for event in copied:
-            tally[event] += 1
-        for event in range(row_end):
-            seen[distinct] = event
-            distinct += np.uint64(tally[event] != 0)
-        return np.int64(distinct)  # type: ignore[return-value]
-    for event in copied:
-        seen[distinct] = event
-        distinct += np.uint64((tally[event] == 0) & (event != row_end))
-        tally[event] += weight[row] if len(weight) else 1
-        row += event == row_end
-    return np.int64(distinct)  # type: ignore[return-value]
-
-
-@looping
-def _transpose(room: _Room, events: Array, copied: Array, bits: Array) -> None:
-    """Give each frequent event a bitset, from 1 up, and leave only those numbers in the rows."""
-    row_starts, bitset_of_event = room.row_starts, room.bitset_of_event
-    for at in range(len(events)):
-        bitset_of_event[events[at]] = at + 1
-    row, kept, row_end = np.uint64(0), np.uint64(0), len(bitset_of_event) - 1
-    for event in copied:
-        bitset = copied[kept] = bitset_of_event[event]
-        bits[bitset, row >> np.uint64(6)] |= _ONE << (row & np.uint64(63))
-        kept += np.uint64(bitset != 0)
-        row_starts[row + _ONE] = kept
-        row += np.uint64(event == row_end)
-    for event in events:
-        bitset_of_event[event] = 0
-
-
-@looping
 def _descend(
-    search: _Search,
-    room: _Room,
+    search: Search,
+    room: Room,
     root: int,
     events: Array,
     rows: int,
@@ -307,7 +221,7 @@ def _descend(
 
 
 @inlined
-def _tally_rows(room: _Room, units: Array, wanted: Array, counters: Array) -> None:
+def _tally_rows(room: Room, units: Array, wanted: Array, counters: Array) -> None:
     """Count the wanted events among these units, which beats bitsets if the units are few."""
     for bitset in wanted:
         counters[bitset] = 0
@@ -322,7 +236,7 @@ def _tally_rows(room: _Room, units: Array, wanted: Array, counters: Array) -> No
 
 
 @inlined
-def _emit(search: _Search, room: _Room, root: int, others: Array, count: int) -> None:
+def _emit(search: Search, room: Room, root: int, others: Array, count: int) -> None:
     itemset = room.itemsets[room.state[0]]
     itemset[0], room.counts[room.state[0]] = root, count
     for at in range(1, len(itemset)):

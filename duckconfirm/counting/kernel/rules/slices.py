@@ -5,6 +5,7 @@ on the comparison. Units are therefore counted in slices, which do not.
 """
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ from duckconfirm.program import Program
 
 _MOST_COUNTS = 1 << 24  # in hand at once
 _RULES_IN_A_TASK = 256
+_PROGRESS = (80, 12)  # of the test: where it starts, and how far it goes
 
 
 class Slices(NamedTuple):
@@ -73,7 +75,10 @@ def hold_within_strata(
         limit = limits[rules.size[which[0]]]
         holds[which] = _test(counts, subsets, slices.stratum, limit, workers.stop_flag)
 
-    list(workers.map(work, _counted(units, rules, slices, workers)))
+    done, step = 0, _PROGRESS[1] / max(1, len(holds))
+    for tasks in _counted(units, rules, slices, workers):
+        before, done = done, done + sum(len(which) for which, _, _ in tasks)
+        list(workers.each(work, tasks, (_PROGRESS[0] + step * before, _PROGRESS[0] + step * done)))
     return holds
 
 
@@ -99,15 +104,16 @@ def whole_tables(
         which, counts, subsets = task
         return which, _whole_tables(counts, subsets, slices.stratum)
 
-    return workers.map(work, _counted(units, rules, slices, workers))
+    return workers.map(work, chain.from_iterable(_counted(units, rules, slices, workers)))
 
 
 def _counted(
     units: Transactions, rules: Rules, slices: Slices, workers: Workers
-) -> Iterator[tuple[Array, Array, Array]]:
-    """Some rules of one size, counts by itemset and slice, and each rule's itemset for each mask.
+) -> Iterator[list[tuple[Array, Array, Array]]]:
+    """The tasks that each pass over the units gives.
 
-    The lowest bit of a mask is y.
+    A task has some rules of one size, counts by itemset and slice, and each rule's itemset for
+    each mask. The lowest bit of a mask is y.
     """
     runs, events = Runs.of(units, slices.of_unit), np.column_stack([rules.y, rules.premise])
     room = min(_MOST_COUNTS, workers.memory.limit // (32 * (workers.resources.threads + 2)))
@@ -122,8 +128,10 @@ def _counted(
             groups = units.group_of_event[events[which, 0]].repeat(len(masks))
             counts, subsets = count_itemsets(units, runs, itemsets, groups, workers)
             counts, subsets = np.ascontiguousarray(counts.T), subsets.reshape(len(which), -1)
-            for at in range(0, len(which), _RULES_IN_A_TASK):
-                yield which[at : at + _RULES_IN_A_TASK], counts, subsets[at : at + _RULES_IN_A_TASK]
+            tasks = (
+                slice(at, at + _RULES_IN_A_TASK) for at in range(0, len(which), _RULES_IN_A_TASK)
+            )
+            yield [(which[task], counts, subsets[task]) for task in tasks]
 
 
 @inlined

@@ -88,7 +88,7 @@ def rank_candidates(
     )
     outputs = np.array([risks.outputs["risk_with"], risks.outputs["risk_without"]])
 
-    def rank_tile(rows: Array, everyone: Array, candidates: Array) -> None:
+    def rank_tile(rows: Array, everyone: Array, candidates: Array, done: int) -> None:
         events, places = np.unique_inverse(pairs[rows])
         tallies, places = np.zeros((len(events), *shape), np.int32), places.reshape(-1, 2)
         list(workers.map(lambda at: _tally(log, events[at], -1, tallies[at]), range(len(events))))
@@ -98,7 +98,8 @@ def rank_candidates(
             counts = (events, places[own], tallies, everyone)
             _rank(log, *counts, candidates, load(risks), outputs, rows[own], ranked)
 
-        list(workers.each(work, range(0, len(rows), _PAIRS_IN_A_TASK), progress=(85, 95)))
+        start, end = (77 + 18 * ranked / len(pairs) for ranked in (done, done + len(rows)))
+        list(workers.each(work, range(0, len(rows), _PAIRS_IN_A_TASK), progress=(start, end)))
 
     # The tallies of so many x's and as many y's are in hand at once.
     tile = max(1, workers.memory.limit // (8 * tally_bytes))
@@ -106,11 +107,13 @@ def rank_candidates(
     tiles = np.unique_inverse(pairs).inverse_indices.reshape(-1, 2) // tile
     tiles = distinct_rows(np.column_stack([groups, tiles]))[1]
     order, group, everyone = np.argsort(tiles, kind="stable"), -1, np.zeros(shape, np.int32)
+    done = 0
     for rows in np.split(order, np.flatnonzero(np.diff(tiles[order])) + 1) if len(pairs) else ():
         if group != groups[rows[0]]:
             group, everyone[:] = groups[rows[0]], 0
             _tally_rows(log, units.start[units.group == group], everyone)
-        rank_tile(rows, everyone, ids[bounds[group] : bounds[group + 1]])
+        rank_tile(rows, everyone, ids[bounds[group] : bounds[group + 1]], done)
+        done += len(rows)
     return ranked
 
 

@@ -232,7 +232,8 @@ def _write_columns(rows: Array, csc: Array, column_starts: Array) -> None:
         while rows[row, at] < ys:
             column_starts[rows[row, at] + 1] += 1
             at += 1
-    column_starts[:] = np.cumsum(column_starts)
+    for y in range(ys):
+        column_starts[y + 1] += column_starts[y]
     next_place = column_starts.copy()
     for row in range(len(rows)):
         at = 1
