@@ -51,12 +51,18 @@ def test_the_default_min_count_rises_just_enough(monkeypatch, threads):
     assert not expected.is_min_count_raised
 
 
-def test_a_refusal_names_the_min_count_that_fits(monkeypatch):
-    least = least_count_that_fits(800)
+@pytest.mark.parametrize("min_count", [1, least_count_that_fits(800) - 1])
+def test_a_refusal_names_a_min_count_that_fits(monkeypatch, min_count):
     monkeypatch.setattr(rule_mining, "DEFAULT_BUDGET", 100)
-    with pytest.raises(Error, match=f"Use `min_count := {least}` or more"):
-        baskets(min_count=least - 1)
-    assert baskets(min_count=least).min_count == least
+    with pytest.raises(Error, match=f"Use `min_count := {least_count_that_fits(100)}`"):
+        baskets(min_count=min_count)
+
+
+def test_a_min_count_that_is_asked_for_has_a_larger_budget(monkeypatch):
+    least = least_count_that_fits(800)
+    expected = counts(baskets(keep="all", min_count=least))
+    monkeypatch.setattr(rule_mining, "DEFAULT_BUDGET", 100)
+    assert counts(baskets(keep="all", min_count=least)) == expected
 
 
 def test_a_search_that_no_min_count_can_shrink_is_refused(monkeypatch):

@@ -76,23 +76,25 @@ def _frequent(units: Transactions, search: RuleSearch, workers: Workers) -> Freq
     if not units.is_symmetric and search.max_size > 1:
         share = _UNITS_AT_FULL_BUDGET / len(units.start)
         budget = int(budget * np.clip(share, _LEAST_SHARE_OF_BUDGET, 1))
-    asked = DEFAULT_MIN_COUNT
+    asked, size = DEFAULT_MIN_COUNT, search.max_size
     if search.min_count is not None:
         asked, fitting = max(1, search.min_count), workers.memory.limit // _BYTES_FOR_AN_ITEMSET
-        budget = int(np.clip(fitting, budget, _TIMES_MORE_IF_ASKED * budget))
-    frequent = frequent_itemsets(units, search.max_size, asked, budget, workers)
-    if frequent.min_count > asked:
-        problem = f"RULES would have to search more than {budget:,} sets of events"
-        if not len(frequent.counts):
-            raise Error(
-                f"{problem}, whatever `min_count` is. "
-                "Lower `max_size`, or leave out the events that nearly every unit has."
-            )
-        if search.min_count is not None:
-            raise Error(
-                f"{problem} with `min_count := {search.min_count}`. "
-                f"Use `min_count := {frequent.min_count}` or more, or lower `max_size`."
-            )
+        most = int(np.clip(fitting, budget, _TIMES_MORE_IF_ASKED * budget))
+        frequent = frequent_itemsets(units, size, asked, most, workers, gives_up=True)
+        if frequent.min_count == asked:
+            return frequent
+    frequent = frequent_itemsets(units, size, asked, budget, workers)
+    if frequent.min_count > asked and not len(frequent.counts):
+        raise Error(
+            "RULES would have to search too many sets of events, whatever `min_count` is. "
+            "Lower `max_size`, or leave out the events that nearly every unit has."
+        )
+    if search.min_count is not None:
+        raise Error(
+            f"With `min_count := {search.min_count}`, RULES would have to search more than "
+            f"{most:,} sets of events. Use `min_count := {frequent.min_count}`, which fits, "
+            "or lower `max_size`."
+        )
     return frequent
 
 

@@ -27,6 +27,7 @@ from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined, lo
 from duckconfirm.counting.kernel.runtime.workers import PerThread, Workers
 
 _TASKS, _LEAST_TASK = 48, 20_000  # units under a task's roots
+_NEVER, _REPORTED_AT_ONCE = 1 << 62, 1 << 10
 _ONE = np.uint64(1)
 # What counting costs, in words of a bitset: for a pair of bitsets, a row, and an event in a row.
 _PAIR_COST, _ROW_COST, _EVENT_COST = 30, 60, 6
@@ -39,13 +40,34 @@ class Frequent(NamedTuple):
 
 
 def frequent_itemsets(
-    units: Transactions, max_size: int, min_count: int, budget: int, workers: Workers
+    units: Transactions,
+    max_size: int,
+    min_count: int,
+    budget: int,
+    workers: Workers,
+    *,
+    gives_up: bool = False,
 ) -> Frequent:
-    """Every y with 1 to `max_size` x's that `min_count` units hold, or more if over budget."""
+    """Every y with 1 to `max_size` x's that `min_count` units hold, or more if over budget.
+
+    A search that gives up when over budget ends early, with a least count that means only that.
+    """
+    patience, has_given_up = np.array([budget if gives_up else _NEVER]), np.zeros(1, np.bool_)
     least, events = np.array([min_count]), len(units.support)
     search = Search(
-        *(units.csr, units.csc, units.weight, units.support, units.kind, units.subject),
-        *(units.first_x, units.is_symmetric, budget, least, workers.stop_flag),
+        csr=units.csr,
+        csc=units.csc,
+        weight=units.weight,
+        support=units.support,
+        kind=units.kind,
+        subject=units.subject,
+        first_x=units.first_x,
+        is_symmetric=units.is_symmetric,
+        budget=budget,
+        min_count=least,
+        patience=patience,
+        has_given_up=has_given_up,
+        stop_flag=workers.stop_flag,
     )
     holders = np.diff(units.csc.column_starts.sum(axis=0, dtype=np.int64))[: units.y_count]
     rows = int(holders.max(initial=0))
@@ -78,11 +100,15 @@ def frequent_itemsets(
             if needed:
                 bits.own[0] = aligned(allocate(4 * needed + 16).view(np.uint64))
         found, dropped_below = room.state
+        if has_given_up[0]:
+            found, dropped_below = 0, _NEVER
         return Frequent(room.itemsets[:found].copy(), room.counts[:found].copy(), dropped_below)
 
     pieces = [Frequent(np.empty((0, max_size + 1), np.int32), np.empty(0, np.int64), min_count)]
     found = 0
     for piece in workers.each(work, _tasks(holders, max_size, threads), progress=(70, 77)):
+        if piece.min_count == _NEVER:
+            return piece
         pieces.append(piece)
         found += len(piece.counts)
         if found > budget + budget // 4:
@@ -242,6 +268,10 @@ def _emit(search: Search, room: Room, root: int, others: Array, count: int) -> N
     for at in range(1, len(itemset)):
         itemset[at] = others[at - 1] if at <= len(others) else NO_EVENT
     room.state[0] += 1
+    if room.state[0] % _REPORTED_AT_ONCE == 0:
+        search.patience[0] -= _REPORTED_AT_ONCE  # a lost update only delays giving up
+        if search.patience[0] < 0:
+            search.has_given_up[0], search.min_count[0] = True, _NEVER
     if room.state[0] == len(room.counts):
         _prune(room.itemsets, room.counts, room.state, search.budget)
         search.min_count[0] = max(search.min_count[0], room.state[1])

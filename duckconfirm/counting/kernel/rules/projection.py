@@ -25,6 +25,8 @@ class Search(NamedTuple):
     is_symmetric: bool
     budget: int
     min_count: Array  # one number, which all the threads raise
+    patience: Array  # one number: about how many more itemsets may be found before giving up
+    has_given_up: Array
     stop_flag: Array
 
 
