@@ -1,10 +1,11 @@
 """What binding and expansion ask of the engine that will run the query."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
 from duckconfirm.errors import Error
+from duckconfirm.fitting.request import Estimate, Request
 from duckconfirm.measures.catalogue import Catalogue
 from duckconfirm.measures.record import Measure
 from duckconfirm.planner.columns import Kind
@@ -28,6 +29,16 @@ class Described(NamedTuple):
     is_canonical: bool = True
 
 
+class Origin(NamedTuple):
+    """The call that a result comes from."""
+
+    function: str
+    x: str | None  # its label, unless it is a list
+    y: str | None
+    level: float
+    is_bare: bool  # the statement is just this call and its keys, so the user chose no columns
+
+
 class Rereading(Enum):
     """What a second reading of a source gives."""
 
@@ -44,6 +55,7 @@ class Engine(Protocol):
     runs_now: bool  # rather than keep or show the SQL
     has_macros: bool
     has_python: bool
+    is_local: bool  # so a small question costs next to nothing
 
     @property
     def strategies(self) -> Sequence[Strategy[Any]]:
@@ -59,6 +71,8 @@ class Engine(Protocol):
     def note_strategy(self, plan: Plan, strategy: Strategy[Any], size: Size) -> None:
         """Learn which strategy counts a plan or, if the statement does not run now, would."""
 
+    def note_origin(self, origin: Origin) -> None: ...
+
     def describe(self, query: str, *, with_collations: bool = False) -> list[Described]:
         """The query's columns. Reads no rows."""
 
@@ -69,13 +83,29 @@ class Engine(Protocol):
     def rereading(self, query: str, called: Collection[str]) -> Rereading:
         """For a query in which these functions are called."""
 
-    def is_pipe(self, path: str) -> bool: ...
+    def is_pipe(self, name: str) -> bool:
+        """Whether it is the path of a pipe, or the name of a table macro that reads one."""
 
     def hold(self, query: str) -> str:
         """Run the query once. Returns a query for its rows, good until the statement ends."""
 
-    def hold_if_small(self, query: str, most: int) -> tuple[str, int] | None:
-        """The same with the number of rows, unless there may be more than `most`."""
+    def hold_first(self, query: str, most: int) -> tuple[str, int]:
+        """The same for its first rows, with how many there are. Only a local engine is asked."""
+
+    def whole_file_types(self, path: str) -> str | None:
+        """A table that types a CSV file from all its rows, unless the bare path will do."""
+
+    def fit(self, query: str, requests: Mapping[int, Request]) -> dict[int, list[Estimate]]:
+        """Fit each group's models to the query's rows, which have `grp` if there are groups."""
+
+    def with_columns(
+        self,
+        held: str,
+        inputs: Sequence[str],
+        function: Callable[..., Mapping[str, Any]],
+        names: Sequence[str],
+    ) -> str:
+        """A query for held rows and these further columns, from NumPy arrays of the inputs."""
 
     def star_columns(self, star: str) -> str:
         """A select item for the columns that `COLUMNS(star)` stands for."""

@@ -21,7 +21,7 @@ _TO_START_A_ROW, _TO_PACK_A_VALUE = 4, 0.25
 def supports(plan: Plan) -> bool:
     return (
         plan.is_tabular
-        and plan.weight is None
+        and not plan.population.is_weighted
         and min(len(plan.x.variables), len(plan.y.variables)) > 1
         and all(variable.is_condition or variable.is_binary for variable in plan.variables)
         and can_label(plan, plan.strata)
@@ -63,4 +63,4 @@ def _value(plan: Plan, side: Side) -> str:
         if v.column.kind is Kind.FRACTION
     }
     text = case(var, fractions, f"CASE {bit} WHEN 1 THEN '1' ELSE '0' END")
-    return f"{var}, CASE WHEN k > 0 THEN {text} END AS {side.name}_value"
+    return f"{var}, CASE WHEN {bit} < 2 THEN {text} END AS {side.name}_value"
