@@ -12,6 +12,7 @@ from duckconfirm.binder.options import Options
 from duckconfirm.binder.per_unit import activity, refuse_negations, with_event_columns
 from duckconfirm.binder.person_time import as_events
 from duckconfirm.binder.ranges import with_ranges
+from duckconfirm.binder.searches import every_pair_plan, has_several_events, rule_plan
 from duckconfirm.binder.source import Source
 from duckconfirm.binder.survey import Survey
 from duckconfirm.binder.unpaired import refuse_self_pairs, warn_if_no_pairs
@@ -50,6 +51,8 @@ class Binder:
         weight, time = self._one("weight", "amount"), self._one("time", "clock")
         cluster, at_risk = self._one("cluster", "cluster"), self._one("person_time", "at_risk")
         slots.describe()
+        if self._question is Question.RULES:
+            self._source.require_rows("RULES")
 
         rows, lists = self._source.step, slots.of_kind([*x, *y, *candidates], Kind.LIST)
         if lists:
@@ -67,9 +70,20 @@ class Binder:
         unlisted = dict.fromkeys(name for name in may_be_misread if name not in lists)
         slots.columns = reading.cleaned(slots.columns, unlisted, survey)
 
+        is_every_pair = self._question is Question.CANDIDATES and (
+            x_argument.is_list
+            or y_argument.is_list
+            or has_several_events([slots.columns[s.name] for s in (x[0], y[0])], lists, survey)
+        )
+        are_conditions = self._question is Question.CANDIDATES and not is_every_pair
+        if are_conditions and options.top:
+            raise Error(
+                "`top` is for an x or y with several events. With two conditions there is a row "
+                "for each candidate, so use LIMIT."
+            )
         population, outcome = (
             self._population(unit, weight, time),
-            self._side("y", y_argument, y, x),
+            self._condition("y", y) if are_conditions else self._side("y", y_argument, y, x),
         )
         if at_risk:
             population, outcome = (
@@ -79,7 +93,7 @@ class Binder:
         plan = Plan(
             self._engine.dialect,
             survey.rows,
-            self._side("x", x_argument, x, y),
+            self._condition("x", x) if are_conditions else self._side("x", x_argument, x, y),
             outcome,
             population,
             self._question,
@@ -92,8 +106,13 @@ class Binder:
             candidates=tuple(slots.variables(candidates, beside=[*x, *y])),
         )
         _check_versus(plan, options)
-        refuse_self_pairs(plan)
+        if not are_conditions:
+            refuse_self_pairs(plan)
         refuse_negations(plan, [*x, *y, *candidates], survey)
+        if is_every_pair:
+            return every_pair_plan(plan, options, (x[0].member, y[0].member), survey)
+        if self._question is Question.RULES:
+            return rule_plan(plan, options, (x[0].member, y[0].member), survey)
         plan = with_ranges(with_event_columns(plan, survey), options.bins, survey)
         if options.adjust_activity:
             plan = replace(plan, activity=activity(plan, x[0].member, y[0].member, survey))
@@ -138,12 +157,11 @@ class Binder:
                 "instead: leave `weight` out, and add `, range(the weight)` to FROM."
             )
 
+    def _condition(self, name: str, own: list[Slot]) -> Side:
+        condition = replace(self._slots.columns[own[0].name], kind=Kind.CONDITION)
+        return Side(name, (Variable(condition, own[0].var),), is_list=False)
+
     def _side(self, name: str, argument: Argument, own: list[Slot], other: list[Slot]) -> Side:
-        if self._question is Question.CANDIDATES:
-            if argument.is_list:
-                raise Error(f"CONFOUNDERS takes one condition as {name}, not a list.")
-            condition = replace(self._slots.columns[own[0].name], kind=Kind.CONDITION)
-            return Side(name, (Variable(condition, own[0].var),), is_list=False)
         # Alone, a column keeps 0 as an event if it is on both sides or has a reference value.
         has_reference = name == "x" and self._options.versus is not None
         is_on_both = own[0].var in {slot.var for slot in other}

@@ -12,6 +12,7 @@ from duckconfirm.binder.engine import Engine
 from duckconfirm.counting.quantiles import MAX_BINS
 from duckconfirm.errors import Error
 from duckconfirm.planner.columns import Bins
+from duckconfirm.planner.rules import LARGEST_PREMISE, MOST_CANDIDATES, Keep, RuleSearch
 from duckconfirm.sqlgen.template import Verbatim, verbatim
 from duckconfirm.syntax.expressions import is_constant, unwrapped
 from duckconfirm.syntax.request import Request, check_combination
@@ -67,6 +68,12 @@ _RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "alpha": (_is_share, "a number between 0 and 1, such as 0.3"),
     "measures": (_is_names, "a list of names in quotes, such as ['phi', 'q_value']"),
     "method": (lambda value: value in ("strata", "model"), "'strata' or 'model'"),
+    "max_size": (_is_whole(1, LARGEST_PREMISE), f"a whole number from 1 to {LARGEST_PREMISE}"),
+    "keep": (
+        lambda value: value in [keep.value for keep in Keep],
+        "'best', 'significant', 'improving' or 'all'",
+    ),
+    "top": (_is_whole(1, MOST_CANDIDATES), f"a whole number from 1 to {MOST_CANDIDATES}"),
     "ties": _SWITCH,
     "adjust_activity": _SWITCH,
     "versus": (lambda type_: type_ is not None, "one value of x, such as 'placebo'"),
@@ -83,7 +90,10 @@ class Options:
     measures: tuple[str, ...] = ()
     method: str | None = None
     ties: bool = False
-    adjust_activity: bool = False
+    adjust_activity: bool | None = None  # unless told, RULES tests at equal activity
+    max_size: int = RuleSearch.max_size
+    keep: Keep = RuleSearch.keep
+    top: int | None = None
     versus: Verbatim | None = None
     versus_is_text: bool = False  # so it can name a range
 
@@ -120,7 +130,10 @@ class Options:
             measures=tuple(name.lower() for name in ([names] if isinstance(names, str) else names)),
             method=values.get("method"),
             ties=values.get("ties", False),
-            adjust_activity=values.get("adjust_activity", False),
+            adjust_activity=values.get("adjust_activity"),
+            max_size=int(values.get("max_size", Options.max_size)),
+            keep=Keep(values.get("keep", Options.keep)),
+            top=int(values["top"]) if "top" in values else None,
             versus=verbatim(sql["versus"]) if "versus" in sql else None,
             versus_is_text=values.get("versus") in ("VARCHAR", "string"),
         )

@@ -9,7 +9,7 @@ from duckconfirm.planner.population import Units
 
 
 def refuse_self_pairs(plan: Plan) -> None:
-    if len(plan.x.vars | plan.y.vars) > 1 or plan.question is Question.CANDIDATES:
+    if len(plan.x.vars | plan.y.vars) > 1:
         return
     label = plan.x.only.column.label
     if plan.question is Question.COLUMNS or (plan.is_tabular and plan.x.all_conditions):

@@ -20,6 +20,7 @@ class Question(Enum):
     """By the name of the function that asks it."""
 
     PAIRS = "confirm"
+    RULES = "rules"
     CANDIDATES = "confounders"
     COLUMNS = "dependence"
 

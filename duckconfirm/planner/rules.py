@@ -1,16 +1,18 @@
 """What a search among three events and more looks for."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import Enum
-from typing import Any
+from typing import Any, Self
 
-from duckconfirm.planner.plan import Activity
+from duckconfirm.planner.plan import Activity, Plan
 from duckconfirm.program import Program
 
 LARGEST_PREMISE = 5
 DEFAULT_MIN_COUNT = 5
 DECILES = 10
+MOST_CANDIDATES = 100  # for each pair
+ACTIVITY = -1  # in place of a candidate's id or var
 
 
 class Keep(Enum):
@@ -49,3 +51,49 @@ class ThirdEventSearch:
     risks: Program  # pools strata into `risk_with` and `risk_without`, whose ratio is rr_adj
     top: int = 1
     activity: Activity | None = None  # as a candidate
+
+
+@dataclass(frozen=True)
+class SearchPlan(Plan):
+    """Every value of its source but NULL is an event. No strategy for pairs supports it."""
+
+    @classmethod
+    def of(cls, plan: Plan, **more: Any) -> Self:
+        return cls(**{each.name: getattr(plan, each.name) for each in fields(Plan)}, **more)
+
+    @property
+    def is_tabular(self) -> bool:
+        return False
+
+    @property
+    def is_incidence(self) -> bool:
+        return False
+
+
+@dataclass(frozen=True, kw_only=True)
+class RulePlan(SearchPlan):
+    search: RuleSearch
+    has_one_outcome: bool
+
+    @property
+    def lists_every_pair(self) -> bool:
+        return True
+
+    @property
+    def pair_columns(self) -> tuple[str, ...]:
+        described = ("x_value", "x_labels", "premise_size", "y_var", "y_value", "lookalike")
+        return (*described, "family_size", "least_gain", "least_gain_p", "min_count_raised")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EveryPairPlan(SearchPlan):
+    """Its counts are those of CANDIDATES, with `pair_columns` too and one column of strata."""
+
+    top: int = 1
+    candidate_activity: Activity | None = None
+    search: ThirdEventSearch | None = None  # scoring supplies it
+
+    @property
+    def pair_columns(self) -> tuple[str, ...]:
+        described = ("of_x_var", "of_x_value", "of_y_var", "of_y_value")
+        return (*described, "candidate_place", "candidate_count")

@@ -16,6 +16,7 @@ class Counts:
 
     | Question   | A row for each                   | `columns`, after the keys                |
     | PAIRS      | pair of events                   | the plan's pair_columns and statistics   |
+    | RULES      | rule                             | the same, with x_value as its premise    |
     | CANDIDATES | value of a candidate and stratum | the strata, x_var, event and x_value     |
     | COLUMNS    | pair of columns                  | x_var, y_var and the plan's statistics   |
     """

@@ -29,6 +29,7 @@ class Confounders(Result):
         "explained",
         "verdict",
     )
+    _CAN_BE_NAMED = f"c1 >= {FEWEST_HOLDERS} OR event IS NOT NULL"
 
     def _measures(self, asked: Sequence[str]) -> dict[str, Measure]:
         scopes = [Scope.PAIR, Scope.TRIPLE, Scope.STRATA, Scope.CANDIDATE]
@@ -55,6 +56,10 @@ class Confounders(Result):
     def _candidate(self) -> list[str]:
         return [*self.plan.key_names, "x_var", "event"]
 
+    @property
+    def _strata(self) -> list[str]:
+        return self.plan.stratum_names
+
     def _pool_values(self, counts: Counts) -> Counts:
         """For each value of each candidate: its eight cells, and the candidate's sums."""
         formulas, candidate = self.formulas, self._candidate
@@ -70,7 +75,7 @@ class Confounders(Result):
             cells=CELLS,
             triple=[f"{c} AS {c}1, (sum({c}) OVER stratum) - {c} AS {c}0" for c in CELLS],
             tables=counts.tables,
-            strata=self.plan.stratum_names,
+            strata=self._strata,
         )
         values = Sums(formulas, list(VALUE_SUMS), TRIPLE_CELLS).step(
             "value_sums", in_strata, [*candidate, "x_value"], *(f"sum({c}1) AS {c}" for c in CELLS)
@@ -78,8 +83,9 @@ class Confounders(Result):
         predictions = Sums(formulas, list(PREDICTION_SUMS), list(VALUE_SUMS))
         pooled = [name for name in self.pooling.sums if name not in PREDICTION_SUMS]
         how_many = sql("count(*) OVER (PARTITION BY {keys})", keys=self.plan.key_names).text
+        counted = [] if "candidate_count" in candidate else [f"{how_many} AS candidate_count"]
         candidates = Sums(formulas, pooled, [*CELLS, "is_known"]).step(
-            "candidate_sums", in_strata, candidate, *cell_totals(), f"{how_many} AS candidate_count"
+            "candidate_sums", in_strata, candidate, *cell_totals(), *counted
         )
         tables = step(
             "value_counts",
@@ -98,8 +104,8 @@ class Confounders(Result):
             predictions=predictions.step("predictions", values, candidate),
             its_prediction=same("v", "p", candidate),
         )
-        columns = (*candidate, "x_value", *self.pooling.sums, "candidate_count")
-        return Counts(tables, columns, (*CELLS, *TRIPLE_CELLS))
+        columns = dict.fromkeys([*candidate, "x_value", *self.pooling.sums, "candidate_count"])
+        return Counts(tables, tuple(columns), (*CELLS, *TRIPLE_CELLS))
 
     def _choose_value(self, counts: Counts) -> Counts:
         """Keeps each candidate's value with the highest boost.
@@ -129,14 +135,14 @@ class Confounders(Result):
                 ORDER BY is_common DESC, confounder_boost DESC NULLS LAST, keeps_c DESC,
                   x_value ASC NULLS LAST
               ) AS place
-              FROM (SELECT *, c1 >= {fewest} OR event IS NOT NULL AS is_common FROM {boosts})
+              FROM (SELECT *, {can_be_named} AS is_common FROM {boosts})
             )
             WHERE place = 1
             """,
             kept=[*(column for column in counts.columns if column != "x_value"), *CELLS],
             shown=shown,
             candidate=self._candidate,
-            fewest=str(FEWEST_HOLDERS),
+            can_be_named=self._CAN_BE_NAMED,
             boosts=boosts,
         )
         return Counts(tables, counts.columns, counts.cells)

@@ -1,4 +1,4 @@
-"""A call to CONFIRM, CONFOUNDERS or DEPENDENCE, with its arguments and options checked."""
+"""A call to CONFIRM, RULES, CONFOUNDERS or DEPENDENCE, with its arguments and options checked."""
 
 from dataclasses import dataclass
 
@@ -17,11 +17,20 @@ _OPTIONS = {
         *("adjust", "adjust_activity", "time", "within", "ties"),
         *("method", "cluster", "person_time"),
     ),
-    "confounders": (*_COMMON, "min_count", "level", "alpha", "adjust", "method"),
+    "rules": (
+        *_COMMON,
+        *("min_count", "min_support", "level", "alpha"),
+        *("adjust", "adjust_activity", "max_size", "keep"),
+    ),
+    "confounders": (
+        *_COMMON,
+        *("min_count", "level", "alpha", "adjust", "adjust_activity", "method", "top"),
+    ),
     "dependence": _COMMON,
 }
 _ARGUMENTS = {
     "confirm": ("x", "y"),
+    "rules": ("x", "y"),
     "confounders": ("x", "y", "[candidates]"),
     "dependence": ("x", "y"),
 }

@@ -22,9 +22,8 @@ from duckconfirm.counting.kernel.runtime.jit import Array, looping
 from duckconfirm.counting.kernel.runtime.workers import Workers
 from duckconfirm.errors import Error
 from duckconfirm.planner.plan import Plan
-from duckconfirm.planner.rules import ThirdEventSearch
+from duckconfirm.planner.rules import ACTIVITY, ThirdEventSearch
 
-ACTIVITY = -1  # in place of a candidate's id
 _BYTES_FOR_A_PAIR, _MOST_PAIRS = 160, 1 << 26
 
 

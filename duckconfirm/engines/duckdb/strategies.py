@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from duckconfirm.binder.source import Source
+from duckconfirm.counting.sql.searches import NO_SEARCH
 from duckconfirm.counting.sql.strategies import SQL_STRATEGIES
-from duckconfirm.engines.duckdb.kernel import bit_matrix, column_scan, cooccurrence
+from duckconfirm.engines.duckdb.kernel import bit_matrix, column_scan, cooccurrence, searches
 from duckconfirm.engines.duckdb.session import Session
 from duckconfirm.errors import Error
+from duckconfirm.planner.rules import SearchPlan
 from duckconfirm.planner.strategy import Cost, Strategy
 
 Counting = str | Sequence[str]
@@ -42,7 +44,15 @@ STRATEGIES: _Strategies = (
         column_scan.count,
         is_compiled=True,
     ),
+    Strategy(
+        "kernel_search",
+        lambda plan: isinstance(plan, SearchPlan),
+        lambda plan: Cost(per_row=1),
+        searches.count,
+        is_compiled=True,
+    ),
     *SQL_STRATEGIES,
+    NO_SEARCH,
 )
 
 
@@ -51,7 +61,7 @@ def allowed(counting: Counting) -> _Strategies:
     if counting == "auto":
         return STRATEGIES
     if counting == "sql":
-        return SQL_STRATEGIES
+        return (*SQL_STRATEGIES, NO_SEARCH)
     if counting == "kernel":
         return tuple(
             replace(s, cost=lambda plan: Cost(0)) if s.is_compiled else s for s in STRATEGIES

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from duckconfirm.counting.kernel.count.strata import _count_below
 from duckconfirm.counting.kernel.ingest import incidence
 from duckconfirm.counting.kernel.ingest.dictionary import Factorized
 from duckconfirm.counting.kernel.ingest.event_ids import Vocabulary
@@ -15,7 +16,7 @@ from duckconfirm.counting.kernel.ingest.incidence import Csc, Csr
 from duckconfirm.counting.kernel.ingest.partition import partition
 from duckconfirm.counting.kernel.ingest.units import PartitionedRows
 from duckconfirm.counting.kernel.runtime.arrow import table_of, to_arrow, to_numpy
-from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined
+from duckconfirm.counting.kernel.runtime.jit import Array, inlined
 from duckconfirm.counting.kernel.runtime.workers import Workers
 from duckconfirm.planner.plan import Activity, Plan
 
@@ -161,12 +162,3 @@ def holders_in_block(csr: Csr, csc: Csc, block: int, event: int) -> tuple[Array,
     first, bounds = csc.block_starts[block], csc.column_starts[block]
     starts = csc.rows[first + bounds[event] : first + bounds[event + 1]]
     return csr.events[csr.block_starts[block] :], starts
-
-
-@compiled
-def _count_below(events: Array, starts: Array, limit: int) -> Array:
-    counts = np.zeros(len(starts), np.int32)
-    for unit in range(len(starts)):
-        while events[starts[unit] + counts[unit]] < limit:
-            counts[unit] += 1
-    return counts

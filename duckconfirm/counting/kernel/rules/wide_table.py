@@ -132,7 +132,7 @@ def _read(
     plan: Plan, numbers: list[str], batches: Iterable[pa.RecordBatch], workers: Workers
 ) -> tuple[list[_Block], Vocabulary | None]:
     sequence, scratch, keep = LabelSequence(), Scratch(), workers.memory.keep
-    dictionaries = PerThread(lambda: LocalDictionary(plan, sequence))
+    dictionaries = PerThread(lambda: LocalDictionary(plan, sequence, workers.memory))
     places = np.arange(_ROWS_IN_A_BLOCK, dtype=np.uint32)
 
     def work(batch: pa.RecordBatch) -> _Block:
