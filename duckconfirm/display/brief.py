@@ -29,10 +29,10 @@ class Brief:
         origin = origin_of(result)
         if not (origin and origin.is_bare and has_findings(result) and len(result)):
             return None
-        findings = Findings.of(result)
+        findings = Findings.of(result.limit(most), origin.x, origin.y, origin.level)
         rows = findings.first(most)
         labels = _labels(findings, rows)
-        return Brief(_heading(findings, rows), labels, _measures(findings, rows), findings.total)
+        return Brief(_heading(findings, rows), labels, _measures(findings, rows), len(result))
 
     @property
     def cells(self) -> Cells:
@@ -60,8 +60,7 @@ def _labels(findings: Findings, rows: list[Finding]) -> list[Column]:
     if not _shares_outcome(rows):
         columns[_titled("y", names.y_column)] = [names.y(row.y) for row in rows]
     if findings.is_of_candidates:
-        own = f"{names.x_column} = "  # which the header of x has named
-        columns["candidate"] = [(row.candidate or _NONE).removeprefix(own) for row in rows]
+        columns["candidate"] = [names.candidate(row) or _NONE for row in rows]
     return [
         Column(name, texts, False)
         for name, texts in columns.items()

@@ -1,12 +1,14 @@
 """Fits a brief table to a screen, with one line for each row.
 
 It gives up what is least needed first: the flags' full names, then wide headers and gaps,
-then columns that only add detail, and last the middles of the longest labels.
+then columns that only add detail, then the alignment of y, and last the middles of long labels.
 """
 
+import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from string import ascii_lowercase
 
 from duckconfirm.display.brief import Brief
@@ -21,7 +23,9 @@ _SHORT_HEADERS |= {"rate_ratio": "ratio"} | {
     f"{ratio}_{kind}": kind for ratio in ("rr", "rate_ratio") for kind in ("adj", "safe")
 }
 _DETAILS = ("gain", "explained")
-_LEAST_LABEL = 8
+_LEAST_LABEL = 9
+_SPACED_SIGN = re.compile(" (=|<|>=) ")
+_ALIKE = "Some different labels look alike here, since … shortens them."
 
 
 def brief_lines(brief: Brief, screen: int) -> list[str] | None:
@@ -53,14 +57,30 @@ def _ever_narrower(brief: Brief, screen: int) -> Iterator[tuple[list[Column], in
     measures = [column for column in measures if column.name not in _DETAILS]
     yield [*labels, *measures], 2, notes
     yield [*labels, *measures], 1, notes
-    room = screen - _total_width(measures, 1) - len(labels)
+    room = screen - _total_width(measures, 1)
     if room >= _LEAST_LABEL * len(labels):
-        shares = _fair_shares([_width(column) for column in labels], room)
-        cut = [
-            Column(shortened(column.name, share), [_fitted(t, share) for t in column.texts], False)
-            for column, share in zip(labels, shares, strict=True)
-        ]
-        yield [*cut, *measures], 1, notes
+        cut = _cut(labels, room)
+        before, after = (set(zip(*(c.texts for c in each), strict=True)) for each in (labels, cut))
+        yield [*cut, *measures], 1, notes + [_ALIKE] * (len(after) < len(before))
+
+
+def _cut(labels: list[Column], room: int) -> list[Column]:
+    """x and y share a column, so that a short one leaves its room to the other."""
+    sides = [column for column in labels if column.name.partition(":")[0] in ("x", "y")]
+    merged = [
+        sides if column in sides else [column] for column in labels if column not in sides[1:]
+    ]
+    rows = [list(zip(*([c.name, *c.texts] for c in each), strict=True)) for each in merged]
+    wanted = [max(width(_fitted(row, room)) for row in column) for column in rows]
+    needs = [len(each) for each in merged]  # a merged column gets a share for each side
+    parts = [w // n + (at < w % n) for w, n in zip(wanted, needs, strict=True) for at in range(n)]
+    shares = iter(_fair_shares(parts, room - len(merged)))
+    cut = []
+    for column, count in zip(rows, needs, strict=True):
+        share = sum(islice(shares, count))
+        name, *texts = (_fitted(row, share) for row in column)
+        cut.append(Column(name, texts, is_numeric=False))
+    return cut
 
 
 def _lettered(flags: Column) -> tuple[Column, str]:
@@ -72,17 +92,23 @@ def _lettered(flags: Column) -> tuple[Column, str]:
     return replace(flags, texts=texts), f"Flags: {legend}."
 
 
-def _fitted(label: str, most: int) -> str:
+def _fitted(sides: Sequence[str], most: int) -> str:
     """A rule is cut event by event, so that none of them vanishes.
 
-    >>> _fitted("red or blush wine AND beer AND tea", 24)
-    'red o… wine & beer & tea'
+    >>> _fitted(["red or blush wine AND size = 2", "tea"], 27)
+    'red o… wine & size=2 -> tea'
     """
-    parts = label.split(AND)
-    room = most - 3 * (len(parts) - 1)
-    if width(label) <= most or room < 3 * len(parts):
-        return shortened(label, most)
-    return " & ".join(map(shortened, parts, _fair_shares(list(map(width, parts)), room)))
+    events = [_SPACED_SIGN.sub(r"\1", side).split(AND) for side in sides]
+    flat = [event for side in events for event in side]
+    room = most - width(_joined([[""] * len(side) for side in events]))
+    if room < 3 * len(flat):
+        return shortened(_joined(events), most)
+    shares = iter(_fair_shares(list(map(width, flat)), room))
+    return _joined([[shortened(event, next(shares)) for event in side] for side in events])
+
+
+def _joined(sides: list[list[str]]) -> str:
+    return " -> ".join(map(" & ".join, sides))
 
 
 def _fair_shares(wanted: list[int], room: int) -> list[int]:

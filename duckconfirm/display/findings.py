@@ -93,7 +93,7 @@ class Findings:
 
     @property
     def is_of_candidates(self) -> bool:
-        return "candidate" in self.columns
+        return labels.has_candidates(self.columns)
 
     @property
     def is_of_one_pair(self) -> bool:
@@ -102,7 +102,7 @@ class Findings:
 
     @property
     def is_of_rules(self) -> bool:
-        return not self.columns.isdisjoint(("x_events", "gain"))
+        return "x_events" in self.columns or {"size", "gain"} <= self.columns
 
     @property
     def is_in_time(self) -> bool:

@@ -1,5 +1,7 @@
 """SQL that names a row's group, events and candidate. It reads the result's own columns."""
 
+from collections.abc import Collection
+
 from duckdb import DuckDBPyRelation
 
 from duckconfirm.display.cells import is_numeric
@@ -9,25 +11,21 @@ from duckconfirm.sqlgen.dialects import DUCKDB
 
 AND = " AND "  # between the events of a rule
 
-_NOT_MEASURES = {"x", "y", "x_column", "y_column", "candidate", "value", "x_events"}
-_NOT_MEASURES |= {
-    "adjusted_by",
-    "determined_by",
-    "n_used",
-    "events_x",
-    "events_rest",
-    "time_x",
-    "time_rest",
-}
+_NOT_MEASURES = {"x", "y", "x_column", "y_column", "x_events", "adjusted_by", "determined_by"}
+_NOT_MEASURES |= {"n_used", "events_x", "events_rest", "time_x", "time_rest", *CELLS}
 # Names that may be a user's key, unless the result has this other column too.
 _OURS_BESIDE = {"size": "gain", "n": "cramers_v"}
+_OF_CANDIDATES = {"candidate", "value", "verdict"}
+
+
+def has_candidates(columns: Collection[str]) -> bool:
+    """Whether these are of CONFOUNDERS, and not of a query with a key named candidate."""
+    return "candidate" in columns and {"baseline_risk", "time_x", "cramers_v"}.isdisjoint(columns)
 
 
 def group_label(rows: DuckDBPyRelation) -> str:
     """The GROUP BY keys: columns that are not ours, nor a later DOUBLE such as a user's score."""
-    ours = {*_NOT_MEASURES, *CELLS, *(measure.column or measure.name for measure in BUILT_IN)}
-    ours |= {alias for measure in BUILT_IN for alias in measure.aliases}
-    ours |= {name for name, other in _OURS_BESIDE.items() if other in rows.columns}
+    ours = _our_columns(rows)
     first_of_ours = next((at for at, name in enumerate(rows.columns) if name in ours), 0)
     keys = [
         f"{DUCKDB.text(f'{name} = ')} || {_text(f'#{position + 1}')}"
@@ -35,6 +33,19 @@ def group_label(rows: DuckDBPyRelation) -> str:
         if name not in ours and (position < first_of_ours or type_.id not in ("double", "struct"))
     ]
     return f"concat_ws(', ', {', '.join(keys)})" if keys else "NULL"
+
+
+def _our_columns(rows: DuckDBPyRelation) -> set[str]:
+    ours = _NOT_MEASURES | {name for name, other in _OURS_BESIDE.items() if other in rows.columns}
+    ours |= _OF_CANDIDATES if has_candidates(rows.columns) else set()
+    texts = {n for n, type_ in zip(rows.columns, rows.types, strict=True) if not is_numeric(type_)}
+    for measure in BUILT_IN:
+        names = {measure.column or measure.name, *measure.aliases} - {
+            *_OF_CANDIDATES,
+            *_OURS_BESIDE,
+        }
+        ours |= names - texts if measure.type == "DOUBLE" else names  # such as a key named support
+    return ours
 
 
 def event(side: str, rows: DuckDBPyRelation, name: str | None) -> str:
@@ -56,7 +67,7 @@ def event(side: str, rows: DuckDBPyRelation, name: str | None) -> str:
 
 def candidate_label(rows: DuckDBPyRelation, names: list[str]) -> str:
     """A whole column, or one of its events where each has a row of its own."""
-    if "candidate" not in rows.columns:
+    if not has_candidates(rows.columns):
         return "NULL"
     if "value" not in rows.columns:
         return "candidate"

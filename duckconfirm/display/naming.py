@@ -30,6 +30,9 @@ class Names:
     def y(self, event: Event | None) -> str:
         return _name(event, self.y_column)
 
+    def candidate(self, row: Finding) -> str:
+        return (row.candidate or "").removeprefix(f"{self.x_column} = ")
+
     def notes(self) -> list[str]:
         if self.x_column and self.x_column == self.y_column:
             return [f"The events are values of {shortened(self.x_column, 60)}."]

@@ -112,7 +112,7 @@ class Sentences:
         how = " by a model" if self.row.adjusted_by == "model" else ""
         used, arms = self.row.n_used, self.row.arms
         is_partial = (
-            arms and not self.findings.is_of_rates and (used or 0) < sum(a.size for a in arms)
+            arms and not self.findings.is_of_rates and (used or 0) < 0.9 * sum(a.size for a in arms)
         )
         basis = f", from {amount(used)} of the cases" if used and is_partial else ""
         return f"Adjusted{how}, it is {self._stated(self.row.adjusted)}{basis}."

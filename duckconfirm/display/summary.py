@@ -13,10 +13,10 @@ _CRUDE_IS_CLEAR = "(rr_lower > 1 OR rr_upper < 1)"
 _ADJUSTED_IS_CLEAR = "(rr_adj_lower > 1 OR rr_adj_upper < 1)"
 _BOTH_ARE_CLEAR = f"{_CRUDE_IS_CLEAR} AND {_ADJUSTED_IS_CLEAR}"
 _CHANGES = {
-    "no longer clear": f"{_CRUDE_IS_CLEAR} AND NOT {_ADJUSTED_IS_CLEAR}",
-    "reversed": f"{_BOTH_ARE_CLEAR} AND (rr > 1) <> (rr_adj > 1)",
-    "clear only after it": f"NOT {_CRUDE_IS_CLEAR} AND {_ADJUSTED_IS_CLEAR}",
-    "without an adjusted ratio": "rr_adj IS NULL",
+    "stopped being clear": f"{_CRUDE_IS_CLEAR} AND NOT {_ADJUSTED_IS_CLEAR}",
+    "changed direction": f"{_BOTH_ARE_CLEAR} AND (rr > 1) <> (rr_adj > 1)",
+    "became clear": f"NOT {_CRUDE_IS_CLEAR} AND {_ADJUSTED_IS_CLEAR}",
+    "could not be estimated": "rr_adj IS NULL",
 }
 _OF_CANDIDATES = {
     "masks": "An association shows only after allowing for {}.",
@@ -41,9 +41,7 @@ def summary(findings: Findings) -> list[str]:
         parts = [Sentences(findings.first(1)[0], findings).whole()]
         if findings.is_adjusted and not findings.is_of_candidates:
             parts += [
-                f"With adjustment, the link is {c}."
-                for c, t in _CHANGES.items()
-                if findings.count(t)
+                f"With adjustment, the link {c}." for c, t in _CHANGES.items() if findings.count(t)
             ]
     elif findings.is_of_columns:
         parts = _of_columns(findings)
@@ -74,7 +72,11 @@ def _screened(findings: Findings) -> str:
             else counted(xs, "event")
         )
         y = f"{ys:,} of {names.y_column}" if names.y_column else counted(ys, "outcome")
-        text += f", between {x} and {y}"
+        text += (
+            f", among {x}"
+            if (xs, names.x_column) == (ys, names.y_column or "")
+            else f", between {x} and {y}"
+        )
     text += f", in {groups:,} groups." if groups > 1 else "."
     if not findings.has_safe_ratio:
         return f"{text} Without the column {findings.ratio_column}_safe, none can be called real."
@@ -87,7 +89,8 @@ def _screened(findings: Findings) -> str:
     way = f"more common in {more:,} and less common in {less:,}"
     if not (more and less):
         way = f"{'more' if more else 'less'} common{' in each' * (more + less > 1)}"
-    return f"{text} {after}{more + less:,} {verb} beyond chance, {test}. The outcome is {way}."
+    real = "all" if more + less == findings.total else f"{more + less:,}"
+    return f"{text} {after}{real} {verb} beyond chance, {test}. The outcome is {way}."
 
 
 def _strongest(findings: Findings) -> str:
@@ -116,7 +119,7 @@ def _adjustment(findings: Findings) -> str:
         changes = [f"{n:,} {c}" for c, test in _CHANGES.items() if (n := findings.count(test))]
         text = (
             f"Taking each row alone, {clear:,} had a clear ratio before adjustment: an interval "
-            f"that excludes 1. Adjustment leaves {listed(changes or ['that as it was'])}."
+            f"that excludes 1. After it, {listed(changes or ['that is still so'])}."
         )
     # By the gap between the intervals, as the ratios themselves change most in some tiny table.
     gap = "greatest(rr_lower / rr_adj_upper, rr_adj_lower / rr_upper)"

@@ -20,6 +20,12 @@ def printed(result, screen):
     return brief_lines(Brief.of(held(result), 100), screen)
 
 
+def bare(con, table):
+    result = held(con.from_arrow(table))
+    remember(result, Origin("confirm", "drug", "reaction", 0.95, True))
+    return result
+
+
 def test_the_layout_at_120_columns(con):
     assert printed(con.sql(SMOKING), 120) == [
         "y: death = 1",
@@ -55,6 +61,20 @@ def test_long_labels_lose_their_middles_and_each_row_keeps_one_line(con, screen)
     assert "\x1b" not in "".join(lines)
 
 
+def test_a_long_rule_takes_the_room_of_a_short_outcome(con):
+    x = ["bottled beer AND red/blush wine", "beer"]
+    table = RULES.set_column(0, "x", [x]).set_column(3, "y", [["liquor", "instant food products"]])
+    lines = printed(bare(con, table), 80)
+    assert lines[0].startswith("x: drug -> y: reaction")
+    assert lines[2].startswith("bottled beer & red/blush wine -> liquor ")
+    assert lines[3].startswith("beer -> instant food products ")
+
+
+def test_labels_that_a_cut_makes_alike_are_owned_up_to(con):
+    x = [f"{'a' * 40}{middle}{'z' * 40}" for middle in "12"]
+    assert "look alike" in printed(bare(con, RULES.set_column(0, "x", [x])), 80)[-1]
+
+
 def test_a_screen_too_narrow_gets_no_brief_table(con):
     assert printed(con.sql(LONG), 40) is None
 
@@ -72,6 +92,7 @@ def test_chosen_columns_stay_whole(con, sql):
         ("CONFOUNDERS(qsmk, death, [age])", "age 1.33 0.95 0.79-1.15 116% may_explain"),
         ("sex, CONFIRM(qsmk, death)", "sex = 0 1 68 28.7% 22.6%"),
         ("CONFIRM(qsmk, death, person_time := smokeyrs)", "1 102 89.6 74.2 1.21"),
+        ("RULES([age, sex], death)", "age >= 56 173 56.4% 11.0% 5.14"),
         ("DEPENDENCE(qsmk, death)", "qsmk 1629 0.060"),
     ],
 )
@@ -80,6 +101,12 @@ def test_each_kind_of_result(con, sql, row):
         con.sql(f"SELECT {sql} FROM {NHEFS} {'GROUP BY sex' * sql.startswith('sex')}"), 80
     )
     assert " ".join(lines[4].split()).startswith(row)
+
+
+@pytest.mark.parametrize("key", ["candidate", "value", "verdict", "support", "size", "n", "place"])
+def test_a_key_may_have_a_name_of_ours(con, key):
+    sql = f"SELECT 's' || sex AS {key}, CONFIRM(qsmk, death) FROM {NHEFS} GROUP BY 1"
+    assert " ".join(printed(con.sql(sql), 120)[4].split()).startswith(f"{key} = s0 1 68 28.7%")
 
 
 @pytest.mark.parametrize(
@@ -91,6 +118,4 @@ def test_each_kind_of_result(con, sql, row):
     ],
 )
 def test_rules_order_and_explained_pairs(con, table, row):
-    result = held(con.from_arrow(table))
-    remember(result, Origin("confirm", "drug", "reaction", 0.95, True))
-    assert row in [" ".join(line.split()) for line in printed(result, 80)]
+    assert row in [" ".join(line.split()) for line in printed(bare(con, table), 80)]

@@ -170,7 +170,7 @@ def test_networks_of_rules_of_order_and_of_direct_links(rows, nodes, arrows):
     [
         (RULES, ["item = beer AND item = wine", "40.0% (20 of 50)"]),
         (IN_ORDER, ["after against before", "1.60 (1.20 to 2.10)"]),
-        (EXPLAINED, ["a → rash", "drug = b", "may explain", "1.00 (0.700 to 1.40)"]),
+        (EXPLAINED, ["a → rash", "adjusted for", "may explain", "1.00 (0.700 to 1.40)"]),
     ],
 )
 def test_forests_of_rules_of_order_and_of_explained_pairs(rows, words):

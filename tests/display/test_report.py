@@ -69,7 +69,7 @@ def test_a_large_result_says_what_each_part_leaves_out(report):
     groceries = shared("data/groceries.csv")
     page = report(f"SELECT CONFIRM(item, item, per := basket_id) FROM '{groceries}'")
     assert page.locator("svg").count() == 3
-    assert "19,272 pairs, between 169 values of item" in page.inner_text("#summary")
+    assert "19,272 pairs, among 169 values of item" in page.inner_text("#summary")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     for note in ("The first 30 of", "600 of", "The first 10 of", "The first 1,000 of"):
         assert note in page.text_content("body")

@@ -27,7 +27,7 @@ def test_it_counts_the_real_pairs_and_names_the_strongest_and_what_adjustment_ch
     assert strongest.startswith('The strongest: The risk ratio of "p" with "reversed"')
     assert strongest.endswith('Next: "kept" → "p" (at least 1.30).')
     assert "3 had a clear ratio" in adjustment
-    assert "1 no longer clear, 1 reversed and 1 clear only after it" in adjustment
+    assert "1 stopped being clear, 1 changed direction and 1 became clear" in adjustment
     assert 'plainest change is in "lost" → "p", from 4.00' in adjustment
 
 
@@ -48,7 +48,7 @@ def test_a_pair_and_its_mirror_are_named_once(con):
     sql = f"""SELECT CONFIRM(item, item, per := basket, adjust_activity := true)
         FROM '{EXAMPLE_DATA / "baskets.csv"}'"""
     text = words(con.sql(sql))
-    assert "110 pairs, between 11 values of item and 11 of item. After adjustment, 2 are" in text
+    assert "110 pairs, among 11 values of item. After adjustment, 2 are" in text
     assert 'The strongest: With "item = jam", "item = bread"' in text
     assert "Next" not in text
 

@@ -39,6 +39,6 @@ def test_a_jupyter_kernel_runs_the_example():
     notebook = nbformat.read(ROOT / "examples" / "smoking_and_death.ipynb", as_version=4)
     NotebookClient(notebook, resources={"metadata": {"path": ROOT / "examples"}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    for words in ("1.3251", "23.8% of cases", "may_explain", "adjusted for age"):
+    for words in ("1.07-1.63", "23.8% of cases", "may_explain", "adjusted for age"):
         assert words in str(outputs)
     assert not [output for output in outputs if output.get("name") == "stderr"]

@@ -12,7 +12,7 @@ import altair as alt
 
 from duckconfirm.display.finding import Finding
 from duckconfirm.display.findings import Findings
-from duckconfirm.display.printable import printable
+from duckconfirm.display.printable import printable, width
 from duckconfirm.display.wording import estimate, share, shortened
 
 BLUE, ORANGE, INK, GREY, PALE = "#2166ac", "#c2570c", "#1f2933", "#66727f", "#eef1f4"
@@ -50,11 +50,19 @@ def tooltip(findings: Findings, row: Finding) -> str:
     return printable(f"{pair}: {', '.join(filter(None, (rates, ratio)))}")
 
 
-def wrapped(label: str, width: int, most_lines: int) -> list[str]:
+def pixels(text: str) -> float:
+    """About how wide it is drawn, and seldom less."""
+    return 6.5 * (width(text) + 0.3 * sum(map(str.isupper, text)))
+
+
+def wrapped(label: str, most: int, most_lines: int) -> list[str]:
     """
     >>> wrapped("one two three four five six", 9, 2)
     ['one two', 'thre… six']
     """
-    lines = textwrap.wrap(printable(label), width) or [""]
-    rest = shortened(" ".join(lines[most_lines - 1 :]), width)
+    glued = printable(label).replace(" = ", "\0=\0")  # a column stays with its value if it can
+    if max(map(len, glued.split(" "))) > most:
+        glued = printable(label)
+    lines = [line.replace("\0", " ") for line in textwrap.wrap(glued, most)] or [""]
+    rest = shortened(" ".join(lines[most_lines - 1 :]), most)
     return lines if len(lines) <= most_lines else [*lines[: most_lines - 1], rest]

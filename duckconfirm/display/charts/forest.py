@@ -13,15 +13,17 @@ from duckconfirm.display.charts.drawing import (
     ORANGE,
     PALE,
     chart,
+    pixels,
     title,
 )
 from duckconfirm.display.charts.listing import Listing, down, label_layer, wraps
 from duckconfirm.display.charts.log_axis import LogAxis
 from duckconfirm.display.finding import Finding, Ratio, time_unit
 from duckconfirm.display.findings import Findings
+from duckconfirm.display.naming import Names
 from duckconfirm.display.wording import amount, estimate, per_time, share, shortened
 
-_WIDTH, _LINE_HEIGHT, _SERIES_HEIGHT, _CHARACTER, _GAP = 300, 24, 18, 6.3, 16
+_WIDTH, _LINE_HEIGHT, _SERIES_HEIGHT, _GAP = 300, 24, 18, 12
 _COLORS = {"crude": BLUE, "adjusted": ORANGE, "after against before": "#1b7f5c"}
 _OFF_SCALE = {0: "triangle-left", math.inf: "triangle-right"}
 
@@ -118,7 +120,7 @@ def _lines(findings: Findings, listing: Listing) -> list[_Line]:
     if findings.is_of_one_pair:
         return _candidate_lines(listing.rows)
     unit = time_unit(listing.rows) if findings.is_of_rates else None
-    lines = []
+    names, lines = Names.of(listing.rows), []
     for row, label in zip(listing.rows, listing.labels, strict=True):
         ratios, facts = {"crude": row.crude}, {}
         if findings.is_adjusted and (row.candidate or not findings.is_of_candidates):
@@ -130,7 +132,7 @@ def _lines(findings: Findings, listing: Listing) -> list[_Line]:
         elif row.events_x is not None:
             facts["together"] = amount(row.events_x)
         if findings.is_of_candidates:
-            facts["adjusted for"] = shortened(row.candidate or "", 30)
+            facts["adjusted for"] = shortened(names.candidate(row), 34)
             facts["verdict"] = _verdict(row)
         lines.append(_Line(label, ratios, facts, row.rr_safe == 1))
     return lines
@@ -166,7 +168,7 @@ def _fact_layers(lines: list[_Line]) -> tuple[list[alt.Chart], float]:
             marks.encode(down(len(lines)), text="text:N"),
             _caption(heading, right, -10, "right"),
         ]
-        right -= _CHARACTER * max(map(len, (heading, *texts))) + _GAP
+        right -= max(map(pixels, (heading, *texts))) + _GAP
     return layers, right
 
 

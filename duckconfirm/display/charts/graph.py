@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 import altair as alt
 import numpy as np
 
-from duckconfirm.display.charts.drawing import BLUE, FONT_SIZE, INK, ORANGE, chart, wrapped
+from duckconfirm.display.charts.drawing import BLUE, FONT_SIZE, INK, ORANGE, chart, pixels, wrapped
 from duckconfirm.display.charts.layout import Points, label_places, layout
-from duckconfirm.display.printable import width
 from duckconfirm.display.wording import number
 
-_WIDTH, _LINE, _CHARACTER, _PADDING, _HEAD = 900, 14, 6.6, 8, 5
+_WIDTH, _LINE, _PADDING, _HEAD = 900, 14, 8, 5
 _COLORS = {"more common together": ORANGE, "less common together": BLUE}
 
 
@@ -31,8 +30,7 @@ class Link(NamedTuple):
 def graph(nodes: Sequence[Node], links: Sequence[Link], *, has_arrows: bool) -> alt.LayerChart:
     texts = [wrapped(node.label, 22, 4) for node in nodes]
     sizes = [
-        (_CHARACTER * max(map(_breadth, lines)) + 2 * _PADDING, _LINE * len(lines) + _PADDING)
-        for lines in texts
+        (max(map(pixels, lines)) + 2 * _PADDING, _LINE * len(lines) + _PADDING) for lines in texts
     ]
     ends = [(link.start, link.end) for link in links]
     centres = layout(sizes, ends, _WIDTH)
@@ -49,10 +47,6 @@ def graph(nodes: Sequence[Node], links: Sequence[Link], *, has_arrows: bool) -> 
     ]
     edges = list(map(_edge, links, lines, label_places(lines)))
     return _drawn(edges, boxes, words, has_arrows)
-
-
-def _breadth(line: str) -> float:
-    return width(line) + 0.25 * sum(map(str.isupper, line))
 
 
 def _line(
@@ -74,7 +68,7 @@ def _edge(link: Link, line: Points, middle: Points) -> dict[str, Any]:
         **{f"y{name}": float(y) for name, (_, y) in points.items()},
         "angle": math.degrees(math.atan2(run[0], -run[1])) % 360,
         "way": list(_COLORS)[link.ratio < 1],
-        "strength": abs(math.log(link.ratio)),
+        "strength": abs(math.log(min(max(link.ratio, 1e-3), 1e3))),
         "bound": number(link.ratio, 2),
         "text": link.tooltip,
     }
@@ -114,6 +108,9 @@ def _drawn(
             *at("x", "y"), x2="x2:Q", y2="y2:Q", strokeWidth=thickness
         ),
         *[heads] * has_arrows,
+        chart(edges)
+        .mark_circle(size=200, color="white", opacity=1)
+        .encode(*at("x_middle", "y_middle")),
         middles.mark_text(size=FONT_SIZE - 2, stroke="white", strokeWidth=5, strokeJoin="round"),
         middles.mark_text(size=FONT_SIZE - 2, color=INK),
         chart(words).mark_text(color=INK, size=FONT_SIZE).encode(*at("x", "y"), text="text:N"),

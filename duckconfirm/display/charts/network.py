@@ -11,8 +11,7 @@ from duckconfirm.display.wording import counted
 from duckconfirm.errors import Error
 
 _STRONGEST_FIRST = "ORDER BY abs(ln(rr_safe)) DESC, place"
-# CONFOUNDERS has no rr_safe, so there the adjusted limit nearest to 1 stands for it.
-_BOUND = "coalesce(rr_safe, if(rr > 1, rr_adj_lower, rr_adj_upper), least(greatest(rr, 1e-9), 1e9))"
+_BOUND = "coalesce(rr_safe, rr_adj, rr)"  # CONFOUNDERS has no rr_safe
 
 
 def network(findings: Findings, surviving: str, limit: int) -> alt.LayerChart:
@@ -42,11 +41,21 @@ def network(findings: Findings, surviving: str, limit: int) -> alt.LayerChart:
             label = ": ".join(filter(None, (row.group, name)))
             nodes.setdefault(key, Node(label, is_y and has_two_sides))
             ends.append(list(nodes).index(key))
-        edges.append(Link(ends[0], ends[1], row.rr_safe or 1, tooltip(findings, row)))
+        edges.append(
+            Link(
+                ends[0], ends[1], 1 if row.rr_safe is None else row.rr_safe, tooltip(findings, row)
+            )
+        )
 
     notes[0] += f" {_meaning(findings)}"
-    notes.append("A number is the ratio nearest to 1 that the data support.")
-    notes[-1] += " An arrow runs from x to y." * has_arrows
+    if findings.is_of_candidates:
+        notes.append("A number is the ratio, adjusted for the candidate that explains most of it.")
+    else:
+        notes.append("A number is the ratio nearest to 1 that the data support.")
+    if has_arrows:
+        notes[-1] += " An arrow runs from x to y."
+    elif not has_two_sides:
+        notes.append("A pair and its mirror are one link, with the stronger number.")
     notes.append(" ".join([*["The shaded boxes are outcomes, y."] * has_two_sides, *names.notes()]))
     notes += twin_notes(distinct, (event for row in rows for event in (row.x, row.y)))
     heading = f"Links that survive {'adjustment' if findings.is_adjusted else 'screening'}"
