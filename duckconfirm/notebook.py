@@ -14,7 +14,7 @@ from IPython.display import display
 from duckconfirm.display.brief import Brief
 from duckconfirm.display.brief_text import brief_lines
 from duckconfirm.display.cells import Cells, gives_no_table, held, is_count_of_written
-from duckconfirm.display.html_table import html_table
+from duckconfirm.display.html_table import html_tables
 from duckconfirm.display.table import lines
 from duckconfirm.display.wording import rows_shown
 from duckconfirm.engines.duckdb.api import default_connection, wrap
@@ -63,12 +63,9 @@ def _show(result: duckdb.DuckDBPyRelation) -> None:
     """With every column, where DuckDB's own display would leave out the middle ones."""
     cells, brief = Cells.of(result, _ROWS), Brief.of(result, _ROWS)
     count = rows_shown(cells.shown, cells.total)
-    text, html = [*lines(cells, _TEXT_WIDTH), "", count], f"{html_table(cells)}<p>{count}</p>"
-    if brief:
-        if fitted := brief_lines(brief, _TEXT_WIDTH):
-            text = [*fitted, f"{count} For every column, write FROM (SELECT ...)."]
-        html = (
-            f"{html_table(brief.cells, brief.heading)}<p>{count}</p>"
-            f"<details><summary>Every column</summary>{html_table(cells)}</details>"
-        )
+    if brief and (text := brief_lines(brief, _TEXT_WIDTH)):
+        text.append(f"{count} For every column, write FROM (SELECT ...).")
+    else:
+        text = [*lines(cells, _TEXT_WIDTH), "", count]
+    html = f"{html_tables(cells, brief)}<p>{count}</p>"
     display({"text/plain": "\n".join(text), "text/html": html}, raw=True)

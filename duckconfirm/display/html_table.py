@@ -2,10 +2,19 @@
 
 from html import escape
 
+from duckconfirm.display.brief import Brief
 from duckconfirm.display.cells import Cells, Column
 
 
-def html_table(cells: Cells, caption: str = "") -> str:
+def html_tables(cells: Cells, brief: Brief | None) -> str:
+    """The brief table if there is one, with the whole one a click away."""
+    if brief is None:
+        return _table(cells)
+    whole = f"<details><summary>Every column</summary>{_table(cells)}</details>"
+    return _table(brief.cells, brief.heading) + whole
+
+
+def _table(cells: Cells, caption: str = "") -> str:
     def cell(tag: str, text: str, column: Column) -> str:
         # Inline, since a notebook has no style sheet of ours. `pre` shows a label's outer spaces.
         style = f"text-align:{'right' if column.is_numeric else 'left'};white-space:pre"

@@ -7,10 +7,11 @@ from string import Template
 
 from duckdb import DuckDBPyRelation
 
+from duckconfirm.display.brief import Brief
 from duckconfirm.display.cells import Cells, held
 from duckconfirm.display.charts.choice import draw, kinds_to_report, require
 from duckconfirm.display.findings import Findings, has_findings
-from duckconfirm.display.html_table import html_table
+from duckconfirm.display.html_table import html_tables
 from duckconfirm.display.printable import printable
 from duckconfirm.display.sentences import Sentences
 from duckconfirm.display.summary import summary
@@ -37,7 +38,7 @@ def report(
         findings="\n".join(_sections(Findings.of(result, x, y))) if is_readable else "",
         query=escape(query.strip()),
         count=rows_shown(cells.shown, cells.total),
-        table=html_table(cells),
+        table=html_tables(cells, Brief.of(result, _TABLE_ROWS)),
         version=VERSION,
     )
 

@@ -49,7 +49,9 @@ def test_it_has_the_query_a_chart_sentences_and_the_table(report):
     assert page.locator("svg").get_by_text("1.33 (1.07 to 1.63)").is_visible()
     assert "23.8% of cases" in page.inner_text("#summary")
     assert page.locator("h2").all_inner_texts() == ["What was found", "Charts", "Query", "Table"]
-    assert page.locator("td").all_inner_texts()[2:6] == ["102", "326", "216", "985"]
+    assert page.locator("td:visible").all_inner_texts()[1:5] == ["102", "23.8%", "18.0%", "1.33"]
+    page.get_by_text("Every column").click()
+    assert page.locator("details td").all_inner_texts()[2:6] == ["102", "326", "216", "985"]
 
 
 def test_markup_in_labels_names_and_the_query_shows_as_text(report):
@@ -60,9 +62,9 @@ def test_markup_in_labels_names_and_the_query_shows_as_text(report):
         GROUP BY 1 ORDER BY x -- </pre>"""
     )
     assert page.locator("script, img, i").count() == 0
-    for place in ("#summary", "pre", "figure >> nth=1", "ol", "table"):
+    for place in ("#summary", "pre", "figure >> nth=1", "ol", "table >> nth=0", "details"):
         assert SCRIPT in page.locator(place).text_content()
-    assert page.inner_text("th") == "<i>$query</i>"
+    assert page.text_content("details th") == "<i>$query</i>"
 
 
 def test_a_large_result_says_what_each_part_leaves_out(report):
