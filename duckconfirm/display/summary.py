@@ -134,10 +134,12 @@ def _order(findings: Findings) -> str:
         return ""
     real = findings.count("rr_safe > 1")
     ordered = findings.count("rr_safe > 1 AND order_ratio_lower > 1")
+    unknown = findings.count("rr_safe > 1 AND order_ratio IS NULL")
     text = (
         f"In {ordered:,} of the {real:,} where it is more common, the outcome is also clearly "
         "likelier just after the event than just before it."
     )
+    text += f" In {unknown:,}, the two orders cannot be compared." if unknown else ""
     return text if real else ""
 
 
@@ -146,7 +148,7 @@ def _of_candidates(findings: Findings) -> list[str]:
     groups = list(dict.fromkeys(row.group for row in rows))
     for group in groups[:4]:
         own = [row for row in rows if row.group == group]
-        parts = [f"Of {counted(len(own), 'candidate')}, this one comes first."]
+        parts = [f"The result has {counted(len(own), 'candidate')}."]
         parts.append(Sentences(own[0], findings).main())
         paragraphs.append(" ".join(parts))
         paragraphs.append(

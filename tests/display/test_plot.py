@@ -18,6 +18,10 @@ from tests.support.data import EXAMPLE_DATA
 NHEFS = f"'{EXAMPLE_DATA / 'nhefs.csv'}'"
 BASKETS = """(SELECT b, b % 2 AS shop, 'item ' || i AS item FROM range(400) s(b), range(30) t(i)
     WHERE hash(b, i) % 100 < 60 - i)"""
+# The second y is clearly likelier before its x than after, and so has no flag.
+BACKWARDS = IN_ORDER.drop(["flags", "order_ratio_upper"]).append_column(
+    "order_ratio_upper", [[2.1, 0.9]]
+)
 
 
 class Picture:
@@ -156,6 +160,7 @@ def test_a_network_has_only_the_links_that_survive(con):
     [
         (RULES, {"beer AND wine", "beer", "liquor"}, 2),
         (IN_ORDER, {"ad", "buy"}, 1),
+        (BACKWARDS, {"ad", "buy"}, 1),
         (EXPLAINED, {"b", "rash", "c", "cough"}, 0),
     ],
 )

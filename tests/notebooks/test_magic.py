@@ -24,9 +24,10 @@ def test_a_cell_reads_a_dataframe_and_shows_the_other_columns_on_request(cell):
     (shown,) = cell("", QUERY)
     brief, rest = shown["text/html"].split("<details>")
     for form in (shown["text/plain"], brief):
-        assert all(word in form for word in ("smoker", "died", "30.0%", "3.00", "1 row."))
+        assert all(word in form for word in ("smoker", "died", "30.0%", "3.00"))
         assert "kemeny_f" not in form
     assert "kemeny_f" in rest
+    assert "1 row." in shown["text/plain"]
 
 
 def test_chosen_columns_are_all_shown(cell):

@@ -65,8 +65,9 @@ def surviving(findings: Findings) -> str:
     """The condition that a row is beyond chance, and that nothing tried explains it."""
     if findings.is_of_candidates:
         return "verdict = 'remains'"
-    is_ordered = " AND contains(flags, 'either_order') IS NOT TRUE" if findings.is_in_time else ""
-    return f"rr_safe <> 1{is_ordered}"
+    # Where y never comes first, as in a funnel, the order is unknown and the link stays.
+    order_agrees = "if(rr_safe > 1, order_ratio_lower > 1, order_ratio_upper < 1) IS NOT FALSE"
+    return f"rr_safe <> 1 AND {order_agrees}"
 
 
 def draw(findings: Findings, kind: Kind, limit: int | None = None) -> LayerChart | ConcatChart:

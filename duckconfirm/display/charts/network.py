@@ -79,5 +79,5 @@ def _links(findings: Findings, surviving: str, has_arrows: bool) -> Findings:
 def _meaning(findings: Findings) -> str:
     if findings.is_of_candidates:
         return "Each is beyond chance, and remains after allowing for any one candidate."
-    ordered = ", and none runs as well in either order" * findings.is_in_time
+    ordered = ", and its order ratio agrees or is unknown" * findings.is_in_time
     return f"Each is beyond chance, allowing for all that was screened{ordered}."
