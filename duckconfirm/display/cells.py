@@ -8,10 +8,15 @@ from typing import cast
 from duckdb import DuckDBPyRelation
 from duckdb.sqltypes import DuckDBPyType
 
+from duckconfirm.engines.duckdb.provenance import origin_of, remember
+from duckconfirm.sqlgen.dialects import DUCKDB
+from duckconfirm.syntax.statement import Statement
+
 _NULL = "NULL"
 _DECIMALS = 4
 _HELD = "MATERIALIZED_RELATION"
 _FLOATS = ("float", "double")
+_WRITING = ("COPY", "CREATE", "DELETE", "INSERT", "MERGE", "TRUNCATE", "UPDATE")
 
 
 def is_numeric(type_: DuckDBPyType) -> bool:
@@ -26,9 +31,24 @@ def gives_no_table(result: DuckDBPyRelation | None) -> bool:
     return is_receipt and not len(result)
 
 
+def is_count_of_written(result: DuckDBPyRelation, script: str) -> bool:
+    """Whether this only says how many rows the script's last statement wrote."""
+    if result.type != _HELD or result.columns != ["Count"]:
+        return False
+    last = Statement.all_in(script, DUCKDB)[-1]
+    keys = {node.key for node in last.nodes}
+    writes = last.verb in _WRITING or (last.verb == "WITH" and not keys.isdisjoint(_WRITING))
+    return writes and "RETURNING" not in keys
+
+
 def held(result: DuckDBPyRelation) -> DuckDBPyRelation:
     """The rows in memory, where reading them again does not run their query again."""
-    return result if result.type == _HELD else result.materialize()
+    if result.type == _HELD:
+        return result
+    rows = result.materialize()
+    if origin := origin_of(result):
+        remember(rows, origin)
+    return rows
 
 
 def select_from(result: DuckDBPyRelation, query: str) -> DuckDBPyRelation:
