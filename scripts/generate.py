@@ -55,7 +55,8 @@ def script(macros: list[Macro]) -> str:
     parts = [_OPENING.format(header=HEADER, names=names, is_ours=IS_OURS)]
     for macro in macros:
         label = DUCKDB.text("TABLE " * macro.is_table + macro.name)
-        parts.append(_CHOOSE_SCHEMA.format(label=label) + macro.statements(temporary=False))
+        created = macro.statements(temporary=False, with_types=False)  # the file may be old
+        parts.append(_CHOOSE_SCHEMA.format(label=label) + created)
     return "\n".join([*parts, _CLOSING])
 
 

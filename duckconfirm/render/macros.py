@@ -18,14 +18,19 @@ class Macro:
     description: str
     bodies: dict[tuple[str, ...], str]  # by parameter list
     is_table: bool = False
+    # A type for the first parameter of the first overload, which then wins if others fit a call.
+    tie_breaker: str = ""
 
-    def statements(self, *, temporary: bool) -> str:
-        """The SQL that creates and describes it."""
+    def statements(self, *, temporary: bool, with_types: bool = True) -> str:
+        """The SQL that creates and describes it. Formats before v1.4.0 cannot store types."""
+        signatures = [list(parameters) for parameters in self.bodies]
+        if self.tie_breaker and with_types:
+            signatures[0][0] += f" {self.tie_breaker}"
         table = "TABLE " if self.is_table else ""
         name = DUCKDB.identifier(self.name)
         overloads = ",\n".join(
             f"  ({', '.join(parameters)}) AS {table}{body}"
-            for parameters, body in self.bodies.items()
+            for parameters, body in zip(signatures, self.bodies.values(), strict=True)
         )
         comment = DUCKDB.text(f"{self.description}{OWNER_MARK}{VERSION}]")
         return (

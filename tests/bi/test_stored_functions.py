@@ -24,7 +24,7 @@ EVERY_TABLE = {
 
 def forms_of(function):
     """Each form as a call and the rest of its query."""
-    name, events = function.name, len(function.events)
+    name, events = f'"{function.name}"', len(function.events)
     conditions, counts = ", ".join(CONDITIONS[:events]), ", ".join(function.signatures[-1])
     tables = ", ".join(f"({', '.join(map(str, table))})" for table in EVERY_TABLE[events])
     return {

@@ -1,6 +1,7 @@
 """`FROM confirm(...)` and `FROM confirm_pairs(...)` give other clients the rows of CONFIRM."""
 
 import shutil
+from itertools import combinations
 
 import duckdb
 import pytest
@@ -31,23 +32,65 @@ CREATE TABLE typed AS SELECT i, i // 3 AS basket, i % 4 = 0 AS outcome,
 CREATE TABLE nothing AS FROM typed LIMIT 0;
 CREATE TABLE collated (basket INTEGER, word VARCHAR COLLATE NOCASE, outcome BOOLEAN);
 INSERT INTO collated SELECT basket, ['a', 'A', 'b', 'c'][1 + i % 7 % 4], outcome FROM typed;
+CREATE TABLE untidy AS SELECT *, i % 3 AS freq,
+  ['Yes', 'no', ' yes', 'NA', 'No', NULL, 'N'][1 + i * i % 11 % 7] AS answer,
+  CAST(CASE WHEN bit = 1 AND code = 2 AND flag THEN 'Y' ELSE 'N' END AS ENUM('N', 'Y')) AS tick,
+  ['1', '2', 'NA'][1 + i % 3] AS dose,
+  [0, 1, 'NaN'::DOUBLE, NULL][1 + i * i % 13 % 4] AS reading,
+  ['north', 'south', NULL][1 + basket % 3] AS store, basket % 2 AS shift,
+  'abcde'[1 + i * i * i % 17 % 5] AS item, 'pqrs'[1 + i * i % 19 % 4] AS reaction
+FROM typed;
 CREATE TABLE records AS SELECT
   {", ".join(f"i * i // {n + 2} % 3 AS {name}" for n, name in enumerate(OUR_NAMES))} FROM typed;
 """
 
 
-def rows_case(table, x, y, before=""):
+ADJUSTED = "rr_adj, rr_adj_lower, rr_adj_upper, adjusted_by, n_used"
+UNADJUSTED = ", ".join(f"NULL AS {name}" for name in ADJUSTED.split(", "))
+
+
+def named(options):
+    return "".join(f", {name} := {value}" for name, value in options.items())
+
+
+def by_confirm(arguments, table, options):
+    """CONFIRM's rows, with the columns in a macro's order."""
+    options, group = dict(options), options.get("by")
+    options.pop("by", None)
+    if "adjust" in options:
+        options["adjust"] = options["adjust"].replace("(", "[").replace(")", "]")
+        options["method"] = "'strata'"
+    rows = f"CONFIRM({arguments}{named(options)}) FROM '{table}'"
+    rows = f"SELECT {group} AS grp, {rows} GROUP BY grp" if group else f"SELECT {rows}"
+    moved = ["grp"] * bool(group)
+    is_adjusted = "adjust" in options or options.get("adjust_activity") == "true"
+    moved += [ADJUSTED] * is_adjusted
+    first = f"* EXCLUDE ({', '.join(moved)})" if moved else "*"
+    last = f"{'grp' if group else 'NULL AS grp'}, {ADJUSTED if is_adjusted else UNADJUSTED}"
+    return f"SELECT {first}, {last} FROM ({rows})"
+
+
+def rows_case(table, x, y, before="", **options):
     return (
-        f"{before} FROM confirm('{table}', {x}, {y})",
-        f"{before} SELECT CONFIRM({x}, {y}) FROM '{table}'",
+        f"{before} FROM confirm('{table}', {x}, {y}{named(options)})",
+        f"{before} {by_confirm(f'{x}, {y}', table, options)}",
     )
 
 
-def pairs_case(table, unit, event, option="", before=""):
-    return (
-        f"{before} FROM confirm_pairs('{table}', {unit}, {event}{option})",
-        f"{before} SELECT CONFIRM({event}, {event}, per := {unit}{option}) FROM '{table}'",
-    )
+def pairs_case(table, unit, event, before="", **options):
+    macro = f"{before} FROM confirm_pairs('{table}', {unit}, {event}{named(options)})"
+    arguments = f"{event}, {options.pop('y', event)}, per := {unit}"
+    return macro, f"{before} {by_confirm(arguments, table, {'min_count': 1} | options)}"
+
+
+def with_each_subset(case, *arguments, **options):
+    subsets = (chosen for size in range(len(options)) for chosen in combinations(options, size + 1))
+    return {
+        f"{case.__name__} with {', '.join(chosen)}": case(
+            *arguments, **{name: options[name] for name in chosen}
+        )
+        for chosen in subsets
+    }
 
 
 def without(columns, case):
@@ -74,10 +117,48 @@ CASES = {
     "file": rows_case(NHEFS, "education", "death"),
     "cte": rows_case("kept", "sex", "death", "WITH kept AS (FROM people WHERE age > 50)"),
     "cte of pairs": pairs_case("pairs", "user_id", "event", before="WITH pairs AS (FROM log)"),
-    "min_count": pairs_case("log", "user_id", "event", ", min_count := 20"),
+    "min_count": pairs_case("log", "user_id", "event", min_count=20),
+    "min_count by position": (
+        "FROM confirm_pairs('log', user_id, event, 20)",
+        pairs_case("log", "user_id", "event", min_count=20)[1],
+    ),
+    **with_each_subset(
+        rows_case, "untidy", "word", "day", weight="freq + 1", by="store", adjust="(i // 30, shift)"
+    ),
+    **with_each_subset(
+        pairs_case,
+        *("untidy", "basket", "item"),
+        y="reaction",
+        by="shift",
+        adjust="(store, basket // 15)",
+        adjust_activity="true",
+    ),
+    "a window and a subquery": pairs_case(
+        "untidy", "dense_rank() OVER (ORDER BY basket)", "item || (SELECT max(event) FROM log)"
+    ),
+    "activity switched off": pairs_case("log", "user_id", "event", adjust_activity="false"),
+    "min_count in groups": pairs_case("log", "user_id", "event", min_count=9, by="user_id % 2"),
+    "weights of 0": rows_case("untidy", "word", "bit", weight="freq"),
+    "two keys": rows_case("untidy", "bit", "day", by="{'store': store, 'shift': shift}"),
+    "a condition in units": without("y", pairs_case("untidy", "basket", "item", y="outcome")),
+    "0 and 1 in units": pairs_case("untidy", "basket", "item", y="bit", adjust="store"),
+    "NaN": rows_case("untidy", "reading", "word"),
+    "NaN in strata": rows_case("untidy", "bit", "word", adjust="reading"),
+    "NaN in groups": rows_case("untidy", "bit", "word", by="reading"),
+    "NaN in units": pairs_case("untidy", "basket", "reading"),
+    "yes or no": without("y", rows_case("untidy", "item", "answer")),
+    "yes or no in groups": without("x, y", rows_case("untidy", "tick", "answer", by="store")),
+    "yes or no in strata": without("x", rows_case("untidy", "answer", "day", adjust="store")),
+    "options named like columns": rows_case(
+        "renamed",
+        *("x", "y"),
+        "WITH renamed AS (SELECT bit x, word y, freq AS weight, store AS adjust FROM untidy)",
+        weight="weight",
+        adjust="adjust",
+    ),
     "composite unit": (
         "FROM confirm_pairs('log', (user_id, month(ts)), event)",
-        "SELECT CONFIRM(event, event, per := [user_id, month(ts)]) FROM log",
+        pairs_case("log", "[user_id, month(ts)]", "event")[1],
     ),
     **{
         f"columns named {a} and {b}{kind}": case("records", a, b)
@@ -99,6 +180,24 @@ REFUSED = {
     "FROM confirm_pairs('people', age, COLUMNS('qsmk|sex'))": "one column for each argument",
     "FROM confirm('log', event, event)": "use confirm_pairs",
     "FROM confirm('log', upper(event), upper(EVENT))": "use confirm_pairs",
+    "FROM confirm('untidy', bit, word, by := 'store')": "'store' is a string",
+    "FROM confirm('untidy', bit, word, adjust := ['store', 'shift'])": "is a string",
+    "FROM confirm('untidy', bit, word, adjust := ('store', 'shift'))": "is a string",
+    "FROM confirm('untidy', bit, word, adjust := bit)": "only x or y itself",
+    "FROM confirm('untidy', bit, word, adjust := (reading, shift))": "holds NaN",
+    "FROM confirm('untidy', bit, word, weight := freq - 1)": "-1 is not a count",
+    "FROM confirm('untidy', bit, word, weight := freq / 2)": "0.5 is not a count",
+    "FROM confirm('untidy', dose, outcome)": "x holds numbers, but is text",
+    "FROM confirm('untidy', [item, word], outcome)": "from a list",
+    "FROM confirm_pairs('untidy', basket, [item, word])": "from a list",
+    "FROM confirm_pairs('untidy', basket, item, y := item)": "Leave `y` out",
+    "FROM confirm_pairs('untidy', basket, item, y := answer)": "y is yes-or-no text",
+    "FROM confirm_pairs('untidy', basket, item, adjust := day)": "`adjust` varies within a unit",
+    "FROM confirm_pairs('untidy', basket, item, adjust_activity := shift)": "takes true or false",
+    **{
+        f"FROM confirm_pairs('untidy', basket, {events}, adjust_activity := true)": "two columns of"
+        for events in ("item, y := store", "item, y := bit", "flag, y := item")
+    },
     "FROM confirm('typed', wrod, outcome)": "wrod",
 }
 

@@ -1,6 +1,7 @@
 """Stores the macros in a database file, for clients without Python."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -61,12 +62,21 @@ def _replace_macros(con: duckdb.DuckDBPyConnection) -> Installation:
     _drop_ours(con)
     users, names = _macros(con, "true"), closed_form_names()
     stored = [name for name in names if name not in users]
-    con.execute("".join(macro_named(name).statements(temporary=False) for name in stored))
+    macros, with_types = map(macro_named, stored), _can_store_types(con)
+    con.execute("".join(m.statements(temporary=False, with_types=with_types) for m in macros))
     return Installation(
         sorted({n for n, _ in stored}),
         sorted({n for n, _ in users.intersection(names)}),
         stored_views.with_old_activity(con),
     )
+
+
+def _can_store_types(con: duckdb.DuckDBPyConnection) -> bool:
+    ((version,),) = con.sql(
+        "SELECT tags['storage_version'] FROM duckdb_databases() "
+        "WHERE database_name = current_database()"
+    ).fetchall()
+    return [int(part) for part in re.findall(r"\d+", version)] >= [1, 4]
 
 
 def _macros(con: duckdb.DuckDBPyConnection, condition: str) -> set[Name]:
