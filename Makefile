@@ -10,14 +10,19 @@ QUICK_TESTS := tests/syntax tests/cli/test_formats.py tests/display/test_plot.py
 	tests/kernel/test_settings.py tests/measures/test_exact_tests.py tests/trust/test_cache.py \
 	tests/trust/test_like_duckdb.py tests/cli/test_process.py
 LOWEST := .venv/lowest
+# dbt pins many packages, so it has an environment of its own.
+DBT := .venv/dbt
 
-.PHONY: demo test test-lowest test-spark simulate lint generate fuzz bench old-clients
+.PHONY: demo test test-dbt test-lowest test-spark simulate lint generate fuzz bench old-clients
 
 demo: .venv/.core
 	$(BIN)/duckconfirm query examples/smoking_and_death.sql
 
 test: .venv/.test old-clients
 	$(BIN)/pytest -n 2 --dist loadgroup -m "not spark" $(TESTS)
+
+test-dbt: .venv/.test $(DBT)/.installed
+	DUCKCONFIRM_DBT=$(abspath $(DBT))/bin/dbt $(BIN)/pytest tests/bi/test_dbt.py
 
 # With each dependency at the lowest version that pyproject.toml allows.
 test-lowest: $(LOWEST)/.installed
@@ -61,6 +66,11 @@ $(LOWEST)/.installed: pyproject.toml scripts/lowest_versions.py
 	$(PYTHON) scripts/lowest_versions.py > $(LOWEST)/constraints.txt
 	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt --editable '.[plot]' \
 		mpmath pandas polars pytest pytest-xdist pytz
+	touch $@
+
+$(DBT)/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(DBT)
+	$(DBT)/bin/pip install --quiet --editable '.[dbt]'
 	touch $@
 
 old-clients: $(OLD_CLIENTS)

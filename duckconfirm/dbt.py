@@ -1,4 +1,4 @@
-"""A plugin for dbt-duckdb: with `module: duckconfirm.dbt` in a profile, any model can use CONFIRM."""
+"""A plugin for dbt-duckdb, with which any model can use CONFIRM."""
 
 import duckdb
 from dbt.adapters.duckdb.plugins import BasePlugin

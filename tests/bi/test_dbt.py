@@ -1,20 +1,19 @@
-"""dbt builds examples/dbt through our plugin. It has an environment of its own: see the Makefile."""
+"""dbt builds examples/dbt through our plugin. DUCKCONFIRM_DBT names the program."""
 
 import json
 import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from tests.bi.clients import CURRENT, answers_of, assert_same_rows, our_answer
 from tests.support.data import EXAMPLE_DATA, ROOT
 
-DBT = Path(os.environ.get("DUCKCONFIRM_DBT", ROOT / ".venv" / "dbt" / "bin" / "dbt"))
+DBT = os.environ.get("DUCKCONFIRM_DBT")
 pytestmark = [
     pytest.mark.xdist_group("dbt"),
-    pytest.mark.skipif(not DBT.exists(), reason="no dbt; `make test-dbt` installs it"),
+    pytest.mark.skipif(not DBT, reason="`make test-dbt` installs dbt and runs these"),
 ]
 
 PEOPLE = "{{ ref('people') }}"

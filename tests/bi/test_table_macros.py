@@ -7,7 +7,7 @@ import duckdb
 import pytest
 
 import duckconfirm
-from tests.bi.clients import answers_of, assert_same_rows, our_answer
+from tests.bi.clients import DUCKDB_1_4, answers_of, assert_same_rows, our_answer
 from tests.support.data import EXAMPLE_DATA
 
 pytestmark = pytest.mark.xdist_group("bi")
@@ -247,6 +247,20 @@ def test_a_random_argument_is_drawn_once(client, with_tables):
     assert pairs == [{"n": pairs[0]["n"], "margins": 1}] * 4
 
 
+def test_a_file_in_an_older_format_gets_the_options_too(tmp_path, ours):
+    path = tmp_path / "old.duckdb"
+    with duckdb.connect(path, config={"storage_compatibility_version": "v1.0.0"}) as con:
+        con.execute(f"CREATE TABLE people AS FROM '{NHEFS}'")
+    duckconfirm.install(path)
+    macro, query = pairs_case("people", "age", "education", min_count=2, by="sex")
+    assert_same_rows(answers_of(DUCKDB_1_4, path, {0: macro})[0], our_answer(ours, query))
+
+
+def test_a_result_can_be_stored(con):
+    con.execute(f"CREATE TABLE kept AS FROM confirm('{NHEFS}', qsmk, death)")
+    assert con.sql("SELECT n11, grp, rr_adj FROM kept").fetchall() == [(102, None, None)]
+
+
 def test_our_connection_has_them_without_installing(ours):
-    for macro, query in (CASES["file"], CASES["min_count"]):
+    for macro, query in (CASES["file"], CASES["min_count"], CASES["min_count in groups"]):
         assert_same_rows(our_answer(ours, macro), our_answer(ours, query))

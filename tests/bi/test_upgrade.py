@@ -19,13 +19,16 @@ duckconfirm.connect("shop.duckdb").execute('''
     CREATE VIEW busy AS SELECT CONFIRM(item, item, per := basket, adjust_activity := true)
         FROM sales;
     CREATE VIEW by_macro AS FROM confirm_pairs('sales', basket, item);
+    CREATE VIEW by_position AS FROM confirm_pairs('sales', basket, item, 2);
+    CREATE MACRO common(n) AS TABLE FROM confirm_pairs('sales', basket, item, min_count := n);
+    CREATE MACRO against(c) AS TABLE FROM confirm('sales', c, basket % 2);
     CREATE SCHEMA board;
     CREATE VIEW board."on top" AS FROM by_macro WHERE n11 > 0;
     COMMENT ON VIEW by_macro IS 'Mine';
     COMMENT ON COLUMN by_macro.rr IS 'Mine too';
 ''').close()
 """
-VIEWS = ("plain", "busy", "by_macro", 'board."on top"')
+VIEWS = ("plain", "busy", "by_macro", 'board."on top"', "by_position", "common(2)", "against(item)")
 
 
 @pytest.fixture

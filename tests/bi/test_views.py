@@ -34,12 +34,39 @@ VIEWS = {
     ),
     "candidates": "SELECT CONFOUNDERS(qsmk = 1, death = 1, [age, sex, education]) FROM people",
     "whole_columns": "SELECT DEPENDENCE([age, sex, education], death) FROM people",
+    "lists": "SELECT CONFIRM(events, events) FROM visits",
+    "list_and_test": "SELECT CONFIRM(events, list_contains(events, 'quit')) FROM visits",
+    "lists_per_unit": "SELECT CONFIRM(events, events, per := user_id % 30) FROM visits",
+    "date_ranges": "SELECT CONFIRM(CAST(ts AS DATE), event = 'buy', bins := 3) FROM log",
+    "time_ranges": "SELECT CONFIRM([ts, user_id], event = 'cart') FROM log",
+    "zoned_ranges": (
+        "SELECT CONFIRM(CAST(ts AS TIMESTAMPTZ), event = 'buy', bins := [DATE '2024-01-09']) "
+        "FROM log"
+    ),
+    "clustered": "SELECT CONFIRM(qsmk, death, cluster := age) FROM people",
+    "rates": "SELECT CONFIRM(education, death, person_time := age) FROM people",
+    "adjusted_rates": "SELECT CONFIRM(qsmk, death, person_time := age, adjust := sex) FROM people",
+    "yes_or_no": "SELECT CONFIRM([education, has_quit], died) FROM answers",
+    "numbers_as_text": "SELECT CONFIRM(years, died) FROM answers",
+    "not_a_number": "SELECT CONFIRM(weight, died) FROM answers",
+    "collated": "SELECT CONFIRM([town COLLATE NOCASE, education], died) FROM answers",
+    "lookalikes": "SELECT CONFIRM(town, died) FROM answers",
+    "untidy_columns": "SELECT DEPENDENCE(COLUMNS(*), COLUMNS(*)) FROM answers",
     "plain_call": "SELECT sex, rr(qsmk, death), confirm(qsmk, death).lift FROM people GROUP BY sex",
     "filtered_call": "SELECT rr(qsmk, death) FILTER (age > 50) AS rr FROM people",
     "windowed_call": (
         "SELECT DISTINCT sex, rr(qsmk, death) OVER (PARTITION BY sex) AS rr FROM people"
     ),
 }
+SOURCES = """
+CREATE VIEW visits AS SELECT user_id, list(event) AS events FROM log GROUP BY user_id, day(ts) // 9;
+CREATE VIEW answers AS SELECT education, ['No', 'Yes'][1 + death] AS died,
+  CASE WHEN seqn % 9 = 0 THEN 'NA' ELSE ['n', 'y'][1 + qsmk] END AS has_quit,
+  CASE WHEN seqn % 8 = 0 THEN 'NA' ELSE CAST(age AS VARCHAR) END AS years,
+  CASE WHEN seqn % 7 = 0 THEN 'NaN' ELSE wt71 END AS weight,
+  ['Leeds', 'leeds', 'York'][1 + seqn % 3] AS town
+FROM people;
+"""
 CHANGES = """
 DELETE FROM people WHERE age < 35 OR seqn % 11 = 0;
 UPDATE people SET education = 6 WHERE seqn % 7 = 0;
@@ -58,6 +85,7 @@ def with_views(installed, tmp_path_factory):
     """The views were made beside our macros. Then those went, and the tables changed."""
     path = shutil.copy(installed, tmp_path_factory.mktemp("views"))
     with duckconfirm.connect(path) as con:
+        con.execute(SOURCES)
         for name, query in VIEWS.items():
             con.execute(f"CREATE VIEW {name} AS {query}")
     duckconfirm.uninstall(path)
@@ -82,8 +110,11 @@ def test_a_view_gives_our_current_numbers(name, answers, expected):
     assert_same_rows(answers[name], expected[name])
 
 
-def test_the_changes_reach_every_view(ours, expected):
-    assert [name for name in VIEWS if our_answer(ours, VIEWS[name]) == expected[name]] == []
+def test_the_changes_reach_every_view(database, expected):
+    with duckdb.connect(database) as con:
+        con.execute(SOURCES)
+    before = answers_now(database)
+    assert [name for name in VIEWS if before[name] == expected[name]] == []
 
 
 @pytest.mark.parametrize(

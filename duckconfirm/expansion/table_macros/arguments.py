@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from duckconfirm.expansion.table_macros.queries import BY, SOURCE, STRATUM, X, Y
 from duckconfirm.sqlgen.dialects import DUCKDB
-from duckconfirm.sqlgen.template import Sql, joined, sql
+from duckconfirm.sqlgen.template import Sql, joined, sql, verbatim
 
+_NAN_AMONG_OTHERS = r"[ (\[]-?nan[,)\]}]"
 _PAIRED_WITH_ITSELF = {
     "y_column": "x and y are the same, so each value would be paired with itself. To find the "
     "values that share a unit, such as a basket, use confirm_pairs(table, unit, event).",
@@ -46,10 +47,10 @@ def _checked(column: str, parameters: Mapping[str, str]) -> str:
     parameter = parameters[column]
     text = f"alias({parameter})"
     refusal = DUCKDB.fail("{} is a string, not a column. Leave out the quotes.", text)
-    string = "''([^'']|'''')*''"
+    string = "'([^']|'')*'"
     if column in (BY, STRATUM):  # alone, or as the start of a row or a list
-        string = rf"((main\.)?(.?row.?|list_value)\(|\[|\()?{string}([,)\]].*)?"
-    checks = {f"regexp_full_match({text}, '{string}')": refusal}
+        string = rf"((main\.)?.?(row.?|list_value)\()?{string}([,)].*)?"
+    checks = {f"regexp_full_match({text}, {_pattern(string)})": refusal}
     if column == Y:
         checks[_are_the_same(parameters[X], parameter)] = DUCKDB.fail(
             _PAIRED_WITH_ITSELF[parameter]
@@ -61,6 +62,10 @@ def _checked(column: str, parameters: Mapping[str, str]) -> str:
         )
     cases = " ".join(f"WHEN {when} THEN {then}" for when, then in checks.items())
     return f"CASE {cases} ELSE {parameter} END"
+
+
+def _pattern(expression: str) -> str:
+    return verbatim(DUCKDB.text(expression))
 
 
 def _are_the_same(a: str, b: str) -> str:
@@ -93,8 +98,8 @@ def _refusals(parameters: Mapping[str, str]) -> list[tuple[str, str]]:
     ]
     if composites := [column for column in (BY, STRATUM) if column in parameters]:
         holds_nan = (
-            rf"regexp_matches(typeof({column}), '.(FLOAT|DOUBLE)|(FLOAT|DOUBLE).') "
-            rf"AND regexp_matches(CAST({column} AS STRING), '[ (\[]-?nan[,)\]}}]')"
+            f"regexp_matches(typeof({column}), '(FLOAT|DOUBLE).') "
+            f"AND regexp_matches(CAST({column} AS STRING), {_pattern(_NAN_AMONG_OTHERS)})"
             for column in composites
         )
         found.append(

@@ -71,12 +71,16 @@ def _body(signature: Sequence[str], *, is_plain: bool) -> str:
         rows = sql("(\n  {query}\n)", query=wrapped(query(Shape(columns)).text)).text
     elif "adjust_activity" in names:
         refusal = DUCKDB.fail("`adjust_activity` takes true or false.")
-        cases = (f"WHEN '{str(on).lower()}' THEN {_text(Shape(columns, on))}" for on in (False, True))
+        cases = (
+            f"WHEN '{str(on).lower()}' THEN {_text(Shape(columns, on))}" for on in (False, True)
+        )
         rows = f"query(CASE CAST(adjust_activity AS STRING) {' '.join(cases)} ELSE {refusal} END)"
     else:
         rows = f"query({_text(Shape(columns))})"
     kept = f" WHERE n11 >= {_min_count()}" if "min_count" in names else ""
-    return revealed(f"(\n{wrapped(source(parameters).text)}\nSELECT * FROM {rows}{wrapped(kept)}\n)")
+    return revealed(
+        f"(\n{wrapped(source(parameters).text)}\nSELECT * FROM {rows}{wrapped(kept)}\n)"
+    )
 
 
 def _text(shape: Shape) -> str:

@@ -56,7 +56,7 @@ class Shape:
 def query(shape: Shape) -> Sql:
     """Every shape has the same columns. Those that only options fill come last."""
     plan = shape.plan
-    result = Confirm(plan, _formulas(), ())
+    result = Confirm(plan, Formulas(BUILT_IN, DUCKDB), ())
     counts = (cooccurrence.count if plan.unit else count_rows)(result.to_count)
     if plan.unit and not plan.is_symmetric:
         counts = replace(counts, tables=refusing_unread(plan, counts.tables))
@@ -79,7 +79,3 @@ def query(shape: Shape) -> Sql:
         scored=result.select(counts, plan.key_names),
     )
     return with_steps(rows, DUCKDB)
-
-
-def _formulas() -> Formulas:
-    return Formulas(BUILT_IN, DUCKDB)
