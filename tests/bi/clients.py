@@ -94,6 +94,13 @@ def our_answer(con, query):
     return [dict(zip(relation.columns, row, strict=True)) for row in relation.fetchall()]
 
 
+def without_options(rows):
+    """Less the columns that a table macro leaves NULL in a call with no options."""
+    assert not isinstance(rows, str), rows
+    optional = {"grp", "rr_adj", "rr_adj_lower", "rr_adj_upper", "adjusted_by", "n_used"}
+    return [{k: v for k, v in row.items() if k not in optional or v is not None} for row in rows]
+
+
 def assert_same_rows(found, expected):
     assert not isinstance(found, str), found
     assert len(found) == len(expected)

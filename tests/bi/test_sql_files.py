@@ -2,7 +2,15 @@
 
 import pytest
 
-from tests.bi.clients import DUCKDB_1_4, DUCKDB_1_5, SHELL, as_text, assert_same_rows, our_answer
+from tests.bi.clients import (
+    DUCKDB_1_4,
+    DUCKDB_1_5,
+    SHELL,
+    as_text,
+    assert_same_rows,
+    our_answer,
+    without_options,
+)
 from tests.support.data import EXAMPLE_DATA, ROOT
 
 pytestmark = pytest.mark.xdist_group("bi")
@@ -31,7 +39,7 @@ def test_the_shell_reads_the_same_macros_and_gets_our_numbers(installed, ours):
     macros, *results = answers[len(reads) :]
     assert [macros] == SHELL.run(installed, [MACROS])
     for rows, query in zip(results, queries.values(), strict=True):
-        assert_same_rows(rows, our_answer(ours, query))
+        assert_same_rows(without_options(rows), our_answer(ours, query))
 
 
 @pytest.mark.parametrize("client", [SHELL, DUCKDB_1_4, DUCKDB_1_5], ids=lambda client: client.name)

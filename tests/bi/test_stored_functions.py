@@ -7,7 +7,14 @@ import pytest
 
 from duckconfirm.engines.duckdb.macro_registry import closed_form_names, function_named
 from duckconfirm.measures.catalogue import BUILT_IN
-from tests.bi.clients import answers_of, as_text, assert_same_rows, our_answer, version_of
+from tests.bi.clients import (
+    answers_of,
+    as_text,
+    assert_same_rows,
+    our_answer,
+    version_of,
+    without_options,
+)
 
 pytestmark = pytest.mark.xdist_group("bi")
 
@@ -140,4 +147,4 @@ def test_macros_work_after_attach_and_ignore_the_callers_own(client, installed, 
     setup = [f"ATTACH '{installed}' AS lib (READ_ONLY)", "CREATE MACRO rr(a, b, c, d) AS -1"]
     answers = client.run(tmp_path / "own.duckdb", [*setup, *map(as_text, queries)], read_only=False)
     for rows, query in zip(answers[len(setup) :], queries.values(), strict=True):
-        assert_same_rows(rows, our_answer(ours, query))
+        assert_same_rows(without_options(rows), our_answer(ours, query))

@@ -20,8 +20,8 @@ duckconfirm.connect("shop.duckdb").execute('''
         FROM sales;
     CREATE VIEW by_macro AS FROM confirm_pairs('sales', basket, item);
     CREATE VIEW by_position AS FROM confirm_pairs('sales', basket, item, 2);
-    CREATE MACRO common(n) AS TABLE FROM confirm_pairs('sales', basket, item, min_count := n);
-    CREATE MACRO against(c) AS TABLE FROM confirm('sales', c, basket % 2);
+    CREATE MACRO common(few) AS TABLE FROM confirm_pairs('sales', basket, item, min_count := few);
+    CREATE MACRO against(name) AS TABLE FROM confirm('sales', name, basket % 2);
     CREATE SCHEMA board;
     CREATE VIEW board."on top" AS FROM by_macro WHERE n11 > 0;
     COMMENT ON VIEW by_macro IS 'Mine';

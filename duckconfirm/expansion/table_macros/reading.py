@@ -56,14 +56,15 @@ def count_rows(plan: Plan) -> Counts:
     tallies = step(
         "clean_tallies",
         """
-        SELECT t.* REPLACE ({values}), {yeses}
-        FROM {given} t
+        SELECT {split_by}, x_var, y_var, k, {values}, {yeses}
+        FROM {given}
         CROSS JOIN (
           SELECT {are_conditions}
           FROM {holdings}
           WHERE CASE WHEN holds IN ('{labels}', '{condition}') THEN true ELSE {refusal} END
         )
         """,
+        split_by=[*plan.key_names, *plan.stratum_names],
         values=[
             f"CASE WHEN NOT {side}_is_condition THEN {side}_value "
             f"WHEN {_says(side, 'true')} THEN {side}_yes "
