@@ -52,3 +52,10 @@ class TopK(NamedTuple):
     scores: tuple[Program, ...]  # each is run where those before it gave NaN
     rows: int
     keeps_ties: bool  # because the ORDER BY goes on to tell them apart
+
+
+class Discoveries(NamedTuple):
+    """Only the pairs with a q-value of at most `rate` are wanted."""
+
+    p_floor: Program  # never above the pair's p-value
+    rate: float

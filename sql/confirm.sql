@@ -22,8 +22,10 @@ COMMENT ON MACRO "confirm" IS 'Do x and y go together? The four counts and the m
 SET search_path = if(list_contains(getvariable('duckconfirm_taken'), 'TABLE confirm'),
   'duckconfirm_skipped', getvariable('duckconfirm_search_path'));
 CREATE OR REPLACE MACRO "confirm"
-  (table_name, x_column, y_column) AS TABLE WITH duckconfirm_source AS (
-  SELECT v0, v1
+  (table_name, x_column, y_column) AS TABLE (
+WITH duckconfirm_source AS (
+  SELECT CASE WHEN typeof(v0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(v0 AS DOUBLE)) THEN NULL ELSE v0 END AS v0,
+    CASE WHEN typeof(v1) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(v1 AS DOUBLE)) THEN NULL ELSE v1 END AS v1
   FROM (
     SELECT CASE
       WHEN regexp_full_match(alias(x_column), '''([^'']|'''')*''')
@@ -59,6 +61,13 @@ CREATE OR REPLACE MACRO "confirm"
           ' it once for each, or store the query with CONFIRM as a view.'
         )
       )
+    WHEN ends_with(typeof(v0), ']') OR ends_with(typeof(v1), ']')
+      THEN error(
+        concat(
+          'duckconfirm: A table macro cannot take its events from a list. Unnest the list ',
+          'in a CTE and use confirm_pairs, or store the query with CONFIRM as a view.'
+        )
+      )
     ELSE true
   END
 )
@@ -79,9 +88,111 @@ SELECT * FROM (
     )
     WHERE entry.k > 0
   ),
+  clean_tallies AS MATERIALIZED (
+    SELECT x_var, y_var, k,
+      CASE
+        WHEN NOT x_is_condition THEN x_value
+        WHEN regexp_matches(typeof(x_value), '^(VARCHAR|ENUM)')
+            AND lower(trim(CAST(x_value AS STRING))) IN ('true', 't', 'yes', 'y')
+          THEN x_yes
+        WHEN regexp_matches(typeof(x_value), '^(VARCHAR|ENUM)')
+            AND lower(trim(CAST(x_value AS STRING))) IN ('false', 'f', 'no', 'n')
+          THEN x_value
+      END AS x_value,
+      CASE
+        WHEN NOT y_is_condition THEN y_value
+        WHEN regexp_matches(typeof(y_value), '^(VARCHAR|ENUM)')
+            AND lower(trim(CAST(y_value AS STRING))) IN ('true', 't', 'yes', 'y')
+          THEN y_yes
+        WHEN regexp_matches(typeof(y_value), '^(VARCHAR|ENUM)')
+            AND lower(trim(CAST(y_value AS STRING))) IN ('false', 'f', 'no', 'n')
+          THEN y_value
+      END AS y_value,
+      CASE WHEN x_is_condition THEN x_yes END AS x_yes, CASE WHEN y_is_condition THEN y_yes END AS y_yes
+    FROM (
+      SELECT *,
+        min(x_value) FILTER (
+          regexp_matches(typeof(x_value), '^(VARCHAR|ENUM)')
+          AND lower(trim(CAST(x_value AS STRING))) IN ('true', 't', 'yes', 'y')
+        ) OVER () AS x_yes,
+        min(y_value) FILTER (
+          regexp_matches(typeof(y_value), '^(VARCHAR|ENUM)')
+          AND lower(trim(CAST(y_value AS STRING))) IN ('true', 't', 'yes', 'y')
+        ) OVER () AS y_yes
+      FROM tallies
+    )
+    CROSS JOIN (
+      SELECT count(*) FILTER (name = 'x' AND holds = 'condition') > 0 AS x_is_condition,
+        count(*) FILTER (name = 'y' AND holds = 'condition') > 0 AS y_is_condition
+      FROM (
+        SELECT name,
+          CASE
+            WHEN bool_and(form IN ('mark', 'true', 'false')) AND bool_or(form = 'true') AND bool_or(form = 'false')
+              THEN 'condition'
+            WHEN bool_and(form IN ('mark')) THEN 'labels'
+            WHEN bool_and(form IN ('mark', 'whole')) AND bool_or(form = 'mark' OR is_padded) THEN 'whole'
+            WHEN bool_and(form IN ('mark', 'whole', 'fraction')) AND bool_or(form = 'mark' OR is_padded) THEN 'fraction'
+            WHEN bool_and(form IN ('mark', 'whole', 'fraction', 'code'))
+              THEN CASE WHEN bool_or(form = 'mark') THEN 'codes' ELSE 'labels' END
+            WHEN count_if(form IN ('word', 'true', 'false')) <= 5 AND count(*) > 20
+              AND (count_if(form IN ('fraction', 'separated')) > 20 OR count_if(form IN ('word', 'true', 'false')) = 0)
+                THEN 'unclear'
+            ELSE 'labels'
+          END AS holds,
+          bool_or(form = 'word') AND NOT (count_if(form IN ('fraction', 'separated')) > 20) AS is_settled
+        FROM (
+          SELECT name, original, original <> trim(original) AS is_padded,
+            CASE
+              WHEN text IN ('', 'na', 'n/a', '#n/a', 'nan', 'null', '?', '.') THEN 'mark'
+              WHEN text IN ('true', 't', 'yes', 'y') THEN 'true'
+              WHEN text IN ('false', 'f', 'no', 'n') THEN 'false'
+              WHEN regexp_matches(text, '^(?:0|[-+]?[1-9][0-9]{0,17})$') THEN 'whole'
+              WHEN regexp_matches(text, '^(?:[0-9]+)$') THEN 'code'
+              WHEN regexp_matches(text, '^(?:[-+]?([0-9]+[.][0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$') THEN 'fraction'
+              WHEN regexp_matches(text, '^(?:[-+]?[0-9]+([ ,.  ][0-9]{3})*([,.][0-9]+)?)$') THEN 'separated'
+              ELSE 'word'
+            END AS form
+          FROM (
+            SELECT *, lower(trim(CAST(original AS STRING))) AS text
+            FROM (
+              SELECT DISTINCT 'x' AS name, (decode(encode(CAST(x AS STRING))) COLLATE "binary") AS original
+                FROM (
+                  SELECT CASE WHEN regexp_matches(typeof(x_value), '^(VARCHAR|ENUM)') THEN x_value END AS x,
+                    CASE WHEN regexp_matches(typeof(y_value), '^(VARCHAR|ENUM)') THEN y_value END AS y
+                  FROM tallies
+                  WHERE regexp_matches(typeof(x_value), '^(VARCHAR|ENUM)')
+                    OR regexp_matches(typeof(y_value), '^(VARCHAR|ENUM)')
+                )
+              UNION ALL
+              SELECT DISTINCT 'y' AS name, (decode(encode(CAST(y AS STRING))) COLLATE "binary") AS original
+                FROM (
+                  SELECT CASE WHEN regexp_matches(typeof(x_value), '^(VARCHAR|ENUM)') THEN x_value END AS x,
+                    CASE WHEN regexp_matches(typeof(y_value), '^(VARCHAR|ENUM)') THEN y_value END AS y
+                  FROM tallies
+                  WHERE regexp_matches(typeof(x_value), '^(VARCHAR|ENUM)')
+                    OR regexp_matches(typeof(y_value), '^(VARCHAR|ENUM)')
+                )
+            )
+            WHERE original IS NOT NULL
+          )
+        )
+        GROUP BY name
+      )
+      WHERE CASE
+        WHEN holds IN ('labels', 'condition') THEN true
+        ELSE error(
+          concat(
+            'duckconfirm: ', CAST(name AS STRING),
+            ' holds numbers, but is text because of values such as NA, blanks or spaces. ',
+            'Write TRY_CAST(column AS DOUBLE) to take those as unknown, or ''#'' || column to ', 'keep them.'
+          )
+        )
+      END
+    )
+  ),
   x_values AS MATERIALIZED (
     SELECT DISTINCT x_var AS var, x_value AS value
-    FROM tallies
+    FROM clean_tallies
     WHERE x_value IS NOT NULL
   ),
   x_values_and_ones AS (
@@ -113,8 +224,7 @@ SELECT * FROM (
           regexp_replace(
             translate(
               lower(nfc_normalize(label)),
-              'ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？',
-              'abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?'
+              'ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？', 'abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?'
             ),
             '[\s\pZ]+', ' ', 'g'
           )
@@ -122,16 +232,25 @@ SELECT * FROM (
       HAVING count(*) > 1
     )
   ),
-  x_events AS MATERIALIZED (
+  x_events AS (
     SELECT -CAST(row_number() OVER (ORDER BY var, value) AS INT) AS id, var, value, is_indicator,
       alike IS NOT NULL AS lookalike
     FROM x_values_and_ones
     LEFT JOIN x_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
     WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
   ),
+  x_events_or_yes AS MATERIALIZED (
+    SELECT *
+    FROM x_events
+    WHERE (SELECT count(x_yes) = 0 FROM clean_tallies)
+    UNION ALL
+    SELECT CAST(row_number() OVER () AS INT), *, true, false
+    FROM (SELECT DISTINCT x_var, x_yes FROM clean_tallies)
+    WHERE x_yes IS NOT NULL
+  ),
   y_values AS MATERIALIZED (
     SELECT DISTINCT y_var AS var, y_value AS value
-    FROM tallies
+    FROM clean_tallies
     WHERE y_value IS NOT NULL
   ),
   y_values_and_ones AS (
@@ -163,8 +282,7 @@ SELECT * FROM (
           regexp_replace(
             translate(
               lower(nfc_normalize(label)),
-              'ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？',
-              'abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?'
+              'ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？', 'abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?'
             ),
             '[\s\pZ]+', ' ', 'g'
           )
@@ -172,18 +290,27 @@ SELECT * FROM (
       HAVING count(*) > 1
     )
   ),
-  y_events AS MATERIALIZED (
+  y_events AS (
     SELECT -CAST(row_number() OVER (ORDER BY var, value) AS INT) AS id, var, value, is_indicator,
       alike IS NOT NULL AS lookalike
     FROM y_values_and_ones
     LEFT JOIN y_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
     WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
   ),
+  y_events_or_yes AS MATERIALIZED (
+    SELECT *
+    FROM y_events
+    WHERE (SELECT count(y_yes) = 0 FROM clean_tallies)
+    UNION ALL
+    SELECT CAST(row_number() OVER () AS INT), *, true, false
+    FROM (SELECT DISTINCT y_var, y_yes FROM clean_tallies)
+    WHERE y_yes IS NOT NULL
+  ),
   event_tallies AS MATERIALIZED (
     SELECT t.x_var, t.y_var, t.k, xe.id AS x_id, ye.id AS y_id
-    FROM tallies t
-    LEFT JOIN x_events xe ON xe.var = t.x_var AND xe.value = t.x_value
-    LEFT JOIN y_events ye ON ye.var = t.y_var AND ye.value = t.y_value
+    FROM clean_tallies t
+    LEFT JOIN x_events_or_yes xe ON xe.var = t.x_var AND xe.value = t.x_value
+    LEFT JOIN y_events_or_yes ye ON ye.var = t.y_var AND ye.value = t.y_value
     WHERE t.x_value IS NOT NULL AND t.y_value IS NOT NULL
   ),
   joint AS MATERIALIZED (
@@ -193,7 +320,7 @@ SELECT * FROM (
   ),
   gaps AS (
     SELECT DISTINCT x_var, y_var
-    FROM tallies
+    FROM clean_tallies
     WHERE x_value IS NULL OR y_value IS NULL
   ),
   pairs AS (
@@ -202,21 +329,21 @@ SELECT * FROM (
       SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value,
         ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
       FROM joint t
-      JOIN x_events xe ON xe.id = t.x_id
-      JOIN y_events ye ON ye.id = t.y_id
+      JOIN x_events_or_yes xe ON xe.id = t.x_id
+      JOIN y_events_or_yes ye ON ye.id = t.y_id
       WHERE t.k >= 1
       UNION ALL
       SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value,
         ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, 0
-      FROM x_events xe
-      CROSS JOIN y_events ye
+      FROM x_events_or_yes xe
+      CROSS JOIN y_events_or_yes ye
       LEFT JOIN joint t ON t.x_id = xe.id AND t.y_id = ye.id
       WHERE xe.is_indicator AND t.k IS NULL
       UNION ALL
       SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value,
         ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, 0
-      FROM x_events xe
-      CROSS JOIN y_events ye
+      FROM x_events_or_yes xe
+      CROSS JOIN y_events_or_yes ye
       LEFT JOIN joint t ON t.x_id = xe.id AND t.y_id = ye.id
       WHERE ye.is_indicator AND NOT xe.is_indicator AND t.k IS NULL
     ) p
@@ -238,8 +365,8 @@ SELECT * FROM (
     GROUP BY y_id, x_var
   ),
   pair_counts AS (
-    SELECT x_var, x_value, y_var, y_value, y_is_indicator, lookalike, has_nulls, n11, x1 - n11 AS n10,
-      y1 - n11 AS n01, n - x1 - (y1 - n11) AS n00
+    SELECT x_var, x_value, y_var, y_value, y_is_indicator, lookalike, has_nulls, n11, x1 - n11 AS n10, y1 - n11 AS n01,
+      n - x1 - (y1 - n11) AS n00
     FROM (
       SELECT p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, p.has_nulls, p.n11 AS n11,
         coalesce(xm.k, 0) AS x1, coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n
@@ -249,66 +376,30 @@ SELECT * FROM (
       LEFT JOIN y_margins ym ON ym.y_id = p.y_id AND ym.x_var = p.x_var
     )
   ),
-  x_events_by_variable AS (
+  x_events_or_yes_by_variable AS (
     SELECT var, CAST(count(*) AS DOUBLE) AS k
-    FROM x_events
+    FROM x_events_or_yes
     GROUP BY var
   ),
-  y_events_by_variable AS (
+  y_events_or_yes_by_variable AS (
     SELECT var, CAST(count(*) AS DOUBLE) AS k
-    FROM y_events
+    FROM y_events_or_yes
     GROUP BY var
   ),
   family AS (
     SELECT sum(xe.k * ye.k) AS family_size
-    FROM x_events_by_variable xe
-    CROSS JOIN y_events_by_variable ye
-  ),
-  family_as_doubles AS (
-    SELECT CAST(family_size AS DOUBLE) AS family_size, 0.95e0 AS level
-    FROM family
-  ),
-  family_with_safe_z_rough AS (
-    SELECT *,
-      SQRT(
-        -2 * CASE
-          WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) > 0
-            THEN ln((1 - level) / nullif((2 * GREATEST(1, family_size)), 0))
-          WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) = 0 THEN -CAST('Infinity' AS DOUBLE)
-        END
-      ) AS safe_z_rough
-    FROM family_as_doubles
-  ),
-  family_with_safe_z AS (
-    SELECT *,
-      safe_z_rough
-        - (
-          0.322232431088e0 + safe_z_rough * (
-            1
-            + safe_z_rough * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05))
-          )
-        )
-          / nullif(
-            (
-              0.099348462606e0 + safe_z_rough * (
-                0.588581570495e0
-                + safe_z_rough
-                  * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0))
-              )
-            ),
-            0
-          ) AS safe_z
-    FROM family_with_safe_z_rough
+    FROM x_events_or_yes_by_variable xe
+    CROSS JOIN y_events_or_yes_by_variable ye
   ),
   counts_in_family AS (
-    SELECT c.*, f.family_size, f.safe_z
+    SELECT c.*, f.family_size
     FROM pair_counts c
-    CROSS JOIN family_with_safe_z f
+    CROSS JOIN family f
   ),
   counts_in_family_as_doubles AS (
-    SELECT x_var, x_value, y_var, y_value, y_is_indicator, lookalike, has_nulls, family_size, safe_z,
+    SELECT x_var, x_value, y_var, y_value, y_is_indicator, lookalike, has_nulls, family_size,
       CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00,
-      1.9599639845400536e0 AS z
+      1.9599639845400536e0 AS z, 0.95e0 AS level
     FROM counts_in_family
   ),
   with_n AS (
@@ -318,7 +409,14 @@ SELECT * FROM (
       n01 + n00 AS x0,
       CAST(CAST(n11 AS HUGEINT) * CAST(n00 AS HUGEINT) - CAST(n10 AS HUGEINT) * CAST(n01 AS HUGEINT) AS DOUBLE) AS det,
       n11 + n01 AS y1,
-      n10 + n00 AS y0
+      n10 + n00 AS y0,
+      SQRT(
+        -2 * CASE
+          WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) > 0
+            THEN ln((1 - level) / nullif((2 * GREATEST(1, family_size)), 0))
+          WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) = 0 THEN -CAST('Infinity' AS DOUBLE)
+        END
+      ) AS safe_z_rough
     FROM counts_in_family_as_doubles
   ),
   with_confidence AS (
@@ -357,8 +455,7 @@ SELECT * FROM (
         WHEN x1 * x0 * y1 * y0 = 0
           THEN CONCAT_WS(
             ',', CASE WHEN n = 0 THEN 'empty' END,
-            CASE WHEN n > 0 AND x1 * x0 = 0 THEN 'constant_x' END,
-            CASE WHEN n > 0 AND y1 * y0 = 0 THEN 'constant_y' END
+            CASE WHEN n > 0 AND x1 * x0 = 0 THEN 'constant_x' END, CASE WHEN n > 0 AND y1 * y0 = 0 THEN 'constant_y' END
           )
         ELSE CONCAT_WS(
           ',', CASE WHEN det = 0 THEN 'independent' END, CASE WHEN n11 = 0 THEN 'disjoint' END,
@@ -369,6 +466,22 @@ SELECT * FROM (
         )
       END AS flags,
       CASE WHEN det > 0 THEN n11 ELSE n01 END AS crude_strength_hits,
+      safe_z_rough
+        - (
+          0.322232431088e0
+          + safe_z_rough * (
+            1 + safe_z_rough * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05))
+          )
+        )
+          / nullif(
+            (
+              0.099348462606e0 + safe_z_rough * (
+                0.588581570495e0
+                + safe_z_rough * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0))
+              )
+            ),
+            0
+          ) AS safe_z,
       CASE WHEN det > 0 THEN n10 ELSE n00 END AS crude_strength_misses,
       CASE WHEN det > 0 THEN n01 ELSE n11 END AS crude_strength_other_hits,
       CASE WHEN det > 0 THEN n00 ELSE n10 END AS crude_strength_other_misses
@@ -497,21 +610,1278 @@ SELECT * FROM (
       END AS rr_safe
     FROM with_crude_strength
   )
-  SELECT x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10",
-    CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence",
-    CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr",
-    CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift",
-    CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f",
-    CAST("context_flags" AS STRING) AS "flags", CAST(rr_safe AS DOUBLE) AS "rr_safe"
+  SELECT "x", "y", "n11", "n10", "n01", "n00", "confidence", "baseline_risk", "rr", "rr_lower", "rr_upper", "lift",
+    "conviction", "kemeny_f", "flags", "rr_safe", NULL AS grp, CAST(NULL AS DOUBLE) AS rr_adj,
+    CAST(NULL AS DOUBLE) AS rr_adj_lower, CAST(NULL AS DOUBLE) AS rr_adj_upper, CAST(NULL AS STRING) AS adjusted_by,
+    CAST(NULL AS BIGINT) AS n_used
+  FROM (
+    SELECT x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10",
+      CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence",
+      CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr",
+      CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift",
+      CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f",
+      CAST("context_flags" AS STRING) AS "flags", CAST(rr_safe AS DOUBLE) AS "rr_safe"
+    FROM with_rr_safe
+  )
+)
+),
+  (table_name, x_column, y_column, weight, "by" := NULL) AS TABLE (
+WITH duckconfirm_source AS (
+  SELECT CASE WHEN typeof(v0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(v0 AS DOUBLE)) THEN NULL ELSE v0 END AS v0,
+    CASE WHEN typeof(v1) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(v1 AS DOUBLE)) THEN NULL ELSE v1 END AS v1,
+    CASE
+      WHEN typeof(amount0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(amount0 AS DOUBLE)) THEN NULL ELSE amount0
+    END AS amount0,
+    CASE WHEN typeof(key0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(key0 AS DOUBLE)) THEN NULL ELSE key0 END AS key0
+  FROM (
+    SELECT CASE
+      WHEN regexp_full_match(alias(x_column), '''([^'']|'''')*''')
+        THEN error(
+          concat('duckconfirm: ', CAST(alias(x_column) AS STRING), ' is a string, not a column. Leave out the quotes.')
+        )
+      ELSE x_column
+    END AS v0,
+      CASE
+        WHEN regexp_full_match(alias(y_column), '''([^'']|'''')*''')
+          THEN error(
+            concat(
+              'duckconfirm: ', CAST(alias(y_column) AS STRING), ' is a string, not a column. Leave out the quotes.'
+            )
+          )
+        WHEN alias(x_column) = alias(y_column) AND hash(x_column) = hash(y_column)
+            AND NOT regexp_matches(alias(x_column), '^(true$|false$|constant_or_null)')
+          THEN error(
+            concat(
+              'duckconfirm: x and y are the same, so each value would be paired with itself. To',
+              ' find the values that share a unit, such as a basket, use confirm_pairs(table, ', 'unit, event).'
+            )
+          )
+        ELSE y_column
+      END AS v1,
+      CASE
+        WHEN regexp_full_match(alias(weight), '''([^'']|'''')*''')
+          THEN error(
+            concat('duckconfirm: ', CAST(alias(weight) AS STRING), ' is a string, not a column. Leave out the quotes.')
+          )
+        ELSE weight
+      END AS amount0,
+      CASE
+        WHEN regexp_full_match(alias("by"), '((main\.)?.?(row.?|list_value)\()?''([^'']|'''')*''([,)].*)?')
+          THEN error(
+            concat('duckconfirm: ', CAST(alias("by") AS STRING), ' is a string, not a column. Leave out the quotes.')
+          )
+        ELSE "by"
+      END AS key0
+    FROM query_table(table_name)
+  )
+  WHERE CASE
+    WHEN len([UNPACK(typeof(COLUMNS(*)))]) > 4
+      THEN error(
+        concat(
+          'duckconfirm: A table macro takes one column for each argument, not several. Call',
+          ' it once for each, or store the query with CONFIRM as a view.'
+        )
+      )
+    WHEN ends_with(typeof(v0), ']') OR ends_with(typeof(v1), ']')
+      THEN error(
+        concat(
+          'duckconfirm: A table macro cannot take its events from a list. Unnest the list ',
+          'in a CTE and use confirm_pairs, or store the query with CONFIRM as a view.'
+        )
+      )
+    WHEN regexp_matches(typeof(key0), '(FLOAT|DOUBLE).') AND regexp_matches(CAST(key0 AS STRING), '[ (\[]-?nan[,)\]}]')
+      THEN error(
+        concat(
+          'duckconfirm: One of several columns in `by` or `adjust` holds NaN. To take it as',
+          ' unknown, write nullif(column, ''NaN''
+        ).'
+      ))
+    ELSE true
+  END
+)
+SELECT * FROM query('WITH records AS (
+  SELECT key0, v0, v1, CASE WHEN (amount0 IS NOT NULL AND (typeof(amount0) ILIKE ''boolean'' OR NOT coalesce(TRY_CAST(amount0 AS BIGINT) = TRY_CAST(amount0 AS DOUBLE) AND TRY_CAST(amount0 AS DOUBLE) BETWEEN 0 AND 9e15, false))) THEN error(concat(''duckconfirm: '', CAST(amount0 AS STRING), '' is not a count. Counts and weights are whole numbers from 0 to 9e15.'')) ELSE TRY_CAST(amount0 AS BIGINT) END AS weight
+  FROM duckconfirm_source
+  WHERE CASE WHEN (amount0 IS NOT NULL AND (typeof(amount0) ILIKE ''boolean'' OR NOT coalesce(TRY_CAST(amount0 AS BIGINT) = TRY_CAST(amount0 AS DOUBLE) AND TRY_CAST(amount0 AS DOUBLE) BETWEEN 0 AND 9e15, false))) THEN error(concat(''duckconfirm: '', CAST(amount0 AS STRING), '' is not a count. Counts and weights are whole numbers from 0 to 9e15.'')) ELSE TRY_CAST(amount0 AS BIGINT) END > 0
+),
+tallies AS MATERIALIZED (
+  SELECT key0, entry.x_var, entry.x_value, entry.y_var, entry.y_value, entry.k
+  FROM (
+    SELECT key0, unnest([struct_pack(x_var := 0, x_value := v0, y_var := 1, y_value := v1, k := k)]) AS entry
+    FROM (
+      SELECT key0, v0, v1, CAST(sum(weight) AS BIGINT) AS k
+      FROM records
+      GROUP BY key0, v0, v1
+    )
+  )
+  WHERE entry.k > 0
+),
+clean_tallies AS MATERIALIZED (
+  SELECT key0, x_var, y_var, k, CASE WHEN NOT x_is_condition THEN x_value WHEN regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') AND lower(trim(CAST(x_value AS STRING))) IN (''true'', ''t'', ''yes'', ''y'') THEN x_yes WHEN regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') AND lower(trim(CAST(x_value AS STRING))) IN (''false'', ''f'', ''no'', ''n'') THEN x_value END AS x_value, CASE WHEN NOT y_is_condition THEN y_value WHEN regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)'') AND lower(trim(CAST(y_value AS STRING))) IN (''true'', ''t'', ''yes'', ''y'') THEN y_yes WHEN regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)'') AND lower(trim(CAST(y_value AS STRING))) IN (''false'', ''f'', ''no'', ''n'') THEN y_value END AS y_value, CASE WHEN x_is_condition THEN x_yes END AS x_yes, CASE WHEN y_is_condition THEN y_yes END AS y_yes
+  FROM (SELECT *, min(x_value) FILTER (regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') AND lower(trim(CAST(x_value AS STRING))) IN (''true'', ''t'', ''yes'', ''y'')) OVER () AS x_yes, min(y_value) FILTER (regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)'') AND lower(trim(CAST(y_value AS STRING))) IN (''true'', ''t'', ''yes'', ''y'')) OVER () AS y_yes FROM tallies)
+  CROSS JOIN (
+    SELECT count(*) FILTER (name = ''x'' AND holds = ''condition'') > 0 AS x_is_condition, count(*) FILTER (name = ''y'' AND holds = ''condition'') > 0 AS y_is_condition
+    FROM (
+      SELECT name,
+        CASE
+          WHEN bool_and(form IN (''mark'', ''true'', ''false'')) AND bool_or(form = ''true'') AND bool_or(form = ''false'')
+            THEN ''condition''
+          WHEN bool_and(form IN (''mark'')) THEN ''labels''
+          WHEN bool_and(form IN (''mark'', ''whole'')) AND bool_or(form = ''mark'' OR is_padded) THEN ''whole''
+          WHEN bool_and(form IN (''mark'', ''whole'', ''fraction'')) AND bool_or(form = ''mark'' OR is_padded) THEN ''fraction''
+          WHEN bool_and(form IN (''mark'', ''whole'', ''fraction'', ''code''))
+            THEN CASE WHEN bool_or(form = ''mark'') THEN ''codes'' ELSE ''labels'' END
+          WHEN count_if(form IN (''word'', ''true'', ''false'')) <= 5 AND count(*) > 20
+            AND (count_if(form IN (''fraction'', ''separated'')) > 20 OR count_if(form IN (''word'', ''true'', ''false'')) = 0) THEN ''unclear''
+          ELSE ''labels''
+        END AS holds,
+        bool_or(form = ''word'') AND NOT (count_if(form IN (''fraction'', ''separated'')) > 20) AS is_settled
+      FROM (
+        SELECT name, original, original <> trim(original) AS is_padded,
+          CASE WHEN text IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''?'', ''.'') THEN ''mark'' WHEN text IN (''true'', ''t'', ''yes'', ''y'') THEN ''true'' WHEN text IN (''false'', ''f'', ''no'', ''n'') THEN ''false'' WHEN regexp_matches(text, ''^(?:0|[-+]?[1-9][0-9]{0,17})$'') THEN ''whole'' WHEN regexp_matches(text, ''^(?:[0-9]+)$'') THEN ''code'' WHEN regexp_matches(text, ''^(?:[-+]?([0-9]+[.][0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$'') THEN ''fraction'' WHEN regexp_matches(text, ''^(?:[-+]?[0-9]+([ ,.  ][0-9]{3})*([,.][0-9]+)?)$'') THEN ''separated'' ELSE ''word'' END AS form
+        FROM (
+          SELECT *, lower(trim(CAST(original AS STRING))) AS text
+          FROM (
+            SELECT DISTINCT ''x'' AS name, (decode(encode(CAST(x AS STRING))) COLLATE "binary") AS original FROM (SELECT CASE WHEN regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') THEN x_value END AS x, CASE WHEN regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)'') THEN y_value END AS y FROM tallies WHERE regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') OR regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)''))
+            UNION ALL
+            SELECT DISTINCT ''y'' AS name, (decode(encode(CAST(y AS STRING))) COLLATE "binary") AS original FROM (SELECT CASE WHEN regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') THEN x_value END AS x, CASE WHEN regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)'') THEN y_value END AS y FROM tallies WHERE regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') OR regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)''))
+          )
+          WHERE original IS NOT NULL
+        )
+      )
+      GROUP BY name
+    )
+    WHERE CASE WHEN holds IN (''labels'', ''condition'') THEN true ELSE error(concat(''duckconfirm: '', CAST(name AS STRING), '' holds numbers, but is text because of values such as NA, blanks or spaces. '', ''Write TRY_CAST(column AS DOUBLE) to take those as unknown, or ''''#'''' || column to '', ''keep them.'')) END
+  )
+),
+x_values AS MATERIALIZED (
+  SELECT DISTINCT key0, x_var AS var, x_value AS value
+  FROM clean_tallies
+  WHERE x_value IS NOT NULL
+),
+x_values_and_ones AS (
+  SELECT key0, var, value, bool_or(is_seen) AS is_seen,
+    NOT regexp_matches(typeof(value), ''^(VARCHAR|ENUM)'') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator
+  FROM (
+    SELECT key0, var, value, true AS is_seen FROM x_values
+    UNION ALL
+    SELECT key0, var, value, false
+    FROM (
+      SELECT 0 AS var, try(cast_to_type(''1'', nothing)) AS value
+      FROM (SELECT any_value(value) AS nothing FROM x_values WHERE false)
+    )
+    CROSS JOIN (SELECT DISTINCT key0 FROM clean_tallies)
+  )
+  WHERE value IS NOT NULL
+  GROUP BY key0, var, value
+),
+x_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM x_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+x_events AS (
+  SELECT -CAST(row_number() OVER (ORDER BY key0, var, value) AS INT) AS id, key0, var, value, is_indicator, alike IS NOT NULL AS lookalike
+  FROM x_values_and_ones
+  LEFT JOIN x_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+  WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
+),
+x_events_or_yes AS MATERIALIZED (
+  SELECT *
+  FROM x_events
+  WHERE (SELECT count(x_yes) = 0 FROM clean_tallies)
+  UNION ALL
+  SELECT CAST(row_number() OVER () AS INT), *, true, false
+  FROM (SELECT DISTINCT key0, x_var, x_yes FROM clean_tallies)
+  WHERE x_yes IS NOT NULL
+),
+y_values AS MATERIALIZED (
+  SELECT DISTINCT key0, y_var AS var, y_value AS value
+  FROM clean_tallies
+  WHERE y_value IS NOT NULL
+),
+y_values_and_ones AS (
+  SELECT key0, var, value, bool_or(is_seen) AS is_seen,
+    NOT regexp_matches(typeof(value), ''^(VARCHAR|ENUM)'') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator
+  FROM (
+    SELECT key0, var, value, true AS is_seen FROM y_values
+    UNION ALL
+    SELECT key0, var, value, false
+    FROM (
+      SELECT 1 AS var, try(cast_to_type(''1'', nothing)) AS value
+      FROM (SELECT any_value(value) AS nothing FROM y_values WHERE false)
+    )
+    CROSS JOIN (SELECT DISTINCT key0 FROM clean_tallies)
+  )
+  WHERE value IS NOT NULL
+  GROUP BY key0, var, value
+),
+y_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM y_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+y_events AS (
+  SELECT -CAST(row_number() OVER (ORDER BY key0, var, value) AS INT) AS id, key0, var, value, is_indicator, alike IS NOT NULL AS lookalike
+  FROM y_values_and_ones
+  LEFT JOIN y_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+  WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
+),
+y_events_or_yes AS MATERIALIZED (
+  SELECT *
+  FROM y_events
+  WHERE (SELECT count(y_yes) = 0 FROM clean_tallies)
+  UNION ALL
+  SELECT CAST(row_number() OVER () AS INT), *, true, false
+  FROM (SELECT DISTINCT key0, y_var, y_yes FROM clean_tallies)
+  WHERE y_yes IS NOT NULL
+),
+event_tallies AS MATERIALIZED (
+  SELECT t.key0, t.x_var, t.y_var, t.k, xe.id AS x_id, ye.id AS y_id
+  FROM clean_tallies t
+  LEFT JOIN x_events_or_yes xe ON xe.var = t.x_var AND xe.value = t.x_value AND t.key0 IS NOT DISTINCT FROM xe.key0
+  LEFT JOIN y_events_or_yes ye ON ye.var = t.y_var AND ye.value = t.y_value AND t.key0 IS NOT DISTINCT FROM ye.key0
+  WHERE t.x_value IS NOT NULL AND t.y_value IS NOT NULL
+),
+joint AS MATERIALIZED (
+  SELECT x_id, y_id, CAST(sum(k) AS BIGINT) AS k
+  FROM event_tallies
+  GROUP BY x_id, y_id
+),
+gaps AS (
+  SELECT DISTINCT key0, x_var, y_var
+  FROM clean_tallies
+  WHERE x_value IS NULL OR y_value IS NULL
+),
+pairs AS (
+  SELECT p.*, g.x_var IS NOT NULL AS has_nulls
+  FROM (
+    SELECT xe.id AS x_id, ye.id AS y_id, xe.key0, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
+    FROM joint t
+    JOIN x_events_or_yes xe ON xe.id = t.x_id
+    JOIN y_events_or_yes ye ON ye.id = t.y_id
+    WHERE t.k >= 1
+    UNION ALL
+    SELECT xe.id AS x_id, ye.id AS y_id, xe.key0, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, 0
+    FROM x_events_or_yes xe
+    JOIN y_events_or_yes ye ON xe.key0 IS NOT DISTINCT FROM ye.key0
+    LEFT JOIN joint t ON t.x_id = xe.id AND t.y_id = ye.id
+    WHERE xe.is_indicator AND t.k IS NULL
+    UNION ALL
+    SELECT xe.id AS x_id, ye.id AS y_id, xe.key0, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, 0
+    FROM x_events_or_yes xe
+    JOIN y_events_or_yes ye ON xe.key0 IS NOT DISTINCT FROM ye.key0
+    LEFT JOIN joint t ON t.x_id = xe.id AND t.y_id = ye.id
+    WHERE ye.is_indicator AND NOT xe.is_indicator AND t.k IS NULL
+  ) p
+  LEFT JOIN gaps g ON g.x_var = p.x_var AND g.y_var = p.y_var AND p.key0 IS NOT DISTINCT FROM g.key0
+),
+totals AS (
+  SELECT key0, x_var, y_var, CAST(sum(k) AS BIGINT) AS k
+  FROM event_tallies
+  GROUP BY key0, x_var, y_var
+),
+x_margins AS (
+  SELECT x_id, y_var, CAST(sum(k) AS BIGINT) AS k
+  FROM event_tallies
+  GROUP BY x_id, y_var
+),
+y_margins AS (
+  SELECT y_id, x_var, CAST(sum(k) AS BIGINT) AS k
+  FROM event_tallies
+  GROUP BY y_id, x_var
+),
+pair_counts AS (
+  SELECT key0, x_var, x_value, y_var, y_value, y_is_indicator, lookalike, has_nulls, n11, x1 - n11 AS n10, y1 - n11 AS n01, n - x1 - (y1 - n11) AS n00
+  FROM (
+    SELECT p.key0, p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, p.has_nulls, p.n11 AS n11,
+      coalesce(xm.k, 0) AS x1, coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n
+    FROM pairs p
+    LEFT JOIN totals t ON t.x_var = p.x_var AND t.y_var = p.y_var AND p.key0 IS NOT DISTINCT FROM t.key0
+    LEFT JOIN x_margins xm ON xm.x_id = p.x_id AND xm.y_var = p.y_var
+    LEFT JOIN y_margins ym ON ym.y_id = p.y_id AND ym.x_var = p.x_var
+  )
+),
+x_events_or_yes_by_variable AS (
+  SELECT key0, var, CAST(count(*) AS DOUBLE) AS k
+  FROM x_events_or_yes
+  GROUP BY key0, var
+),
+y_events_or_yes_by_variable AS (
+  SELECT key0, var, CAST(count(*) AS DOUBLE) AS k
+  FROM y_events_or_yes
+  GROUP BY key0, var
+),
+family AS (
+  SELECT sum(xe.k * ye.k) AS family_size
+  FROM x_events_or_yes_by_variable xe
+  JOIN y_events_or_yes_by_variable ye ON xe.key0 IS NOT DISTINCT FROM ye.key0
+),
+counts_in_family AS (
+  SELECT c.*, f.family_size
+  FROM pair_counts c
+  CROSS JOIN family f
+),
+counts_in_family_as_doubles AS (
+  SELECT key0, x_var, x_value, y_var, y_value, y_is_indicator, lookalike, has_nulls, family_size, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00, 1.9599639845400536e0 AS z, 0.95e0 AS level
+  FROM counts_in_family
+),
+with_n AS (
+  SELECT *,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n01 + n00 AS x0,
+    CAST(CAST(n11 AS HUGEINT) * CAST(n00 AS HUGEINT) - CAST(n10 AS HUGEINT) * CAST(n01 AS HUGEINT) AS DOUBLE) AS det,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0,
+    SQRT(-2 * CASE WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) > 0 THEN ln((1 - level) / nullif((2 * GREATEST(1, family_size)), 0)) WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) = 0 THEN -CAST(''Infinity'' AS DOUBLE) END) AS safe_z_rough
+  FROM counts_in_family_as_doubles
+),
+with_confidence AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x1 = 0 THEN nullif(sign(n11), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 / x1 END END AS confidence,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x0 = 0 THEN nullif(sign(n01), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n01 / x0 END END AS baseline_risk,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n01 * x1) = 0 THEN sign(n11 * x0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 * x0 / (n01 * x1) END END AS rr,
+    n11 / nullif(x1, 0) AS p,
+    z * z / 2.0e0 + z * SQRT(n11 * n10 / nullif(x1, 0) + z * z / 4.0e0) AS p_reach,
+    n01 / nullif(x0, 0) AS q,
+    z * z / 2.0e0 + z * SQRT(n01 * n00 / nullif(x0, 0) + z * z / 4.0e0) AS q_reach,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE n * n11 / (x1 * y1) END AS lift,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n * n10) = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE x1 * y0 / (n * n10) END END AS conviction,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 0.0e0 ELSE CASE WHEN (n11 * x0 + n01 * x1) = 0 THEN sign(det) * CAST(''Infinity'' AS DOUBLE) ELSE det / (n11 * x0 + n01 * x1) END END AS kemeny_f,
+    CASE WHEN x1 * x0 * y1 * y0 = 0 THEN CONCAT_WS('','', CASE WHEN n = 0 THEN ''empty'' END, CASE WHEN n > 0 AND x1 * x0 = 0 THEN ''constant_x'' END, CASE WHEN n > 0 AND y1 * y0 = 0 THEN ''constant_y'' END) ELSE CONCAT_WS('','', CASE WHEN det = 0 THEN ''independent'' END, CASE WHEN n11 = 0 THEN ''disjoint'' END, CASE WHEN n00 = 0 THEN ''exhaustive'' END, CASE WHEN n10 = 0 AND n01 > 0 THEN ''x_implies_y'' END, CASE WHEN n01 = 0 AND n10 > 0 THEN ''y_implies_x'' END, CASE WHEN n10 + n01 = 0 THEN ''equivalent'' END, CASE WHEN n10 * n01 = 0 AND 10 * n * n11 < 11 * x1 * y1 THEN ''independent_implication'' END, CASE WHEN LEAST(n11, n10, n01, n00) <= 5 THEN ''tiny_counts'' END) END AS flags,
+    CASE WHEN det > 0 THEN n11 ELSE n01 END AS crude_strength_hits,
+    safe_z_rough - (0.322232431088e0 + safe_z_rough * (1 + safe_z_rough * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05)))) / nullif((0.099348462606e0 + safe_z_rough * (0.588581570495e0 + safe_z_rough * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0)))), 0) AS safe_z,
+    CASE WHEN det > 0 THEN n10 ELSE n00 END AS crude_strength_misses,
+    CASE WHEN det > 0 THEN n01 ELSE n11 END AS crude_strength_other_hits,
+    CASE WHEN det > 0 THEN n00 ELSE n10 END AS crude_strength_other_misses
+  FROM with_n
+),
+with_context_flags AS (
+  SELECT *,
+    n11 * p / nullif((n11 + p_reach), 0) AS p_low,
+    (n01 + q_reach) / nullif((x0 + z * z), 0) AS q_high,
+    n01 * q / nullif((n01 + q_reach), 0) AS q_low,
+    (n11 + p_reach) / nullif((x1 + z * z), 0) AS p_high,
+    CONCAT_WS('','', NULLIF(flags, ''''), CASE WHEN lookalike THEN ''lookalike_label'' END, CASE WHEN has_nulls AND x1 * x0 * y1 * y0 = 0 THEN ''nulls_left_out'' END) AS "context_flags",
+    1 / nullif((9 * crude_strength_hits), 0) AS crude_strength_odds_s,
+    1 / nullif((9 * crude_strength_misses + 9), 0) AS crude_strength_odds_r,
+    crude_strength_hits / nullif((crude_strength_hits + crude_strength_misses), 0) AS crude_strength_p,
+    crude_strength_other_hits / nullif((crude_strength_other_hits + crude_strength_other_misses), 0) AS crude_strength_q,
+    1 / nullif((9 * crude_strength_other_misses), 0) AS crude_strength_other_odds_s,
+    1 / nullif((9 * crude_strength_other_hits + 9), 0) AS crude_strength_other_odds_r
+  FROM with_confidence
+),
+with_p_floor AS (
+  SELECT *,
+    p_low * (2 * p - p_low) AS p_floor,
+    z * z * n00 * n00 * q_high / nullif((x0 * x0 * (n00 + q_reach)), 0) AS q_above,
+    z * z * p_low * (n10 + p_reach) / nullif((x1 * (x1 + z * z)), 0) AS p_below,
+    q_low * (2 * q - q_low) AS q_floor,
+    z * z * n10 * n10 * p_high / nullif((x1 * x1 * (n10 + p_reach)), 0) AS p_above,
+    z * z * q_low * (n00 + q_reach) / nullif((x0 * (x0 + z * z)), 0) AS q_below,
+    GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) - safe_z * safe_z * crude_strength_odds_s) / nullif(((1 - crude_strength_odds_s) * (1 - crude_strength_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) * crude_strength_odds_r + (1 - crude_strength_odds_r) * (1 - crude_strength_odds_r) * crude_strength_odds_s - safe_z * safe_z * crude_strength_odds_r * crude_strength_odds_s))), 0) AS crude_strength_odds_root,
+    GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) - safe_z * safe_z * crude_strength_other_odds_s) / nullif(((1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) * crude_strength_other_odds_r + (1 - crude_strength_other_odds_r) * (1 - crude_strength_other_odds_r) * crude_strength_other_odds_s - safe_z * safe_z * crude_strength_other_odds_r * crude_strength_other_odds_s))), 0) AS crude_strength_other_odds_root
+  FROM with_context_flags
+),
+with_rr_floor AS (
+  SELECT *,
+    p_floor / nullif((p * q + SQRT(p_floor * q_above + q * q * p_below)), 0) AS rr_floor,
+    q_floor / nullif((q * p + SQRT(q_floor * p_above + p * p * q_below)), 0) AS inverse_rr_floor,
+    CASE WHEN crude_strength_hits >= 1 THEN crude_strength_odds_root * crude_strength_odds_root * crude_strength_odds_root * crude_strength_hits / nullif((crude_strength_misses + 1), 0) ELSE 0 END AS crude_strength_odds,
+    CASE WHEN crude_strength_other_misses >= 1 THEN crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_misses / nullif((crude_strength_other_hits + 1), 0) ELSE 0 END AS crude_strength_other_odds
+  FROM with_p_floor
+),
+with_rr_lower AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n11 * x0 = 0 THEN 0 ELSE rr_floor END END AS rr_lower,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n01 * x1 = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE CASE WHEN inverse_rr_floor = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / inverse_rr_floor END END END AS rr_upper,
+    crude_strength_odds / nullif((1 + crude_strength_odds), 0) AS crude_strength_low,
+    1 / nullif((1 + crude_strength_other_odds), 0) AS crude_strength_high
+  FROM with_rr_floor
+),
+with_crude_strength AS (
+  SELECT *,
+    GREATEST(1, (crude_strength_low * (2 * crude_strength_p - crude_strength_low)) / nullif((crude_strength_p * crude_strength_q + SQRT((crude_strength_low * (2 * crude_strength_p - crude_strength_low)) * (crude_strength_high - crude_strength_q) * (crude_strength_high - crude_strength_q) + crude_strength_q * crude_strength_q * (crude_strength_p - crude_strength_low) * (crude_strength_p - crude_strength_low))), 0)) AS crude_strength
+  FROM with_rr_lower
+),
+with_rr_safe AS (
+  SELECT *,
+    CASE WHEN det > 0 THEN crude_strength ELSE CASE WHEN crude_strength = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / crude_strength END END AS rr_safe
+  FROM with_crude_strength
+)
+SELECT "x", "y", "n11", "n10", "n01", "n00", "confidence", "baseline_risk", "rr", "rr_lower", "rr_upper", "lift", "conviction", "kemeny_f", "flags", "rr_safe", key0 AS grp, CAST(NULL AS DOUBLE) AS rr_adj, CAST(NULL AS DOUBLE) AS rr_adj_lower, CAST(NULL AS DOUBLE) AS rr_adj_upper, CAST(NULL AS STRING) AS adjusted_by, CAST(NULL AS BIGINT) AS n_used
+FROM (
+  SELECT key0, x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10", CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence", CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr", CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift", CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f", CAST("context_flags" AS STRING) AS "flags", CAST(rr_safe AS DOUBLE) AS "rr_safe"
   FROM with_rr_safe
+)')
+),
+  (table_name, x_column, y_column, "by") AS TABLE (
+WITH duckconfirm_source AS (
+  SELECT CASE WHEN typeof(v0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(v0 AS DOUBLE)) THEN NULL ELSE v0 END AS v0,
+    CASE WHEN typeof(v1) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(v1 AS DOUBLE)) THEN NULL ELSE v1 END AS v1,
+    CASE WHEN typeof(key0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(key0 AS DOUBLE)) THEN NULL ELSE key0 END AS key0
+  FROM (
+    SELECT CASE
+      WHEN regexp_full_match(alias(x_column), '''([^'']|'''')*''')
+        THEN error(
+          concat('duckconfirm: ', CAST(alias(x_column) AS STRING), ' is a string, not a column. Leave out the quotes.')
+        )
+      ELSE x_column
+    END AS v0,
+      CASE
+        WHEN regexp_full_match(alias(y_column), '''([^'']|'''')*''')
+          THEN error(
+            concat(
+              'duckconfirm: ', CAST(alias(y_column) AS STRING), ' is a string, not a column. Leave out the quotes.'
+            )
+          )
+        WHEN alias(x_column) = alias(y_column) AND hash(x_column) = hash(y_column)
+            AND NOT regexp_matches(alias(x_column), '^(true$|false$|constant_or_null)')
+          THEN error(
+            concat(
+              'duckconfirm: x and y are the same, so each value would be paired with itself. To',
+              ' find the values that share a unit, such as a basket, use confirm_pairs(table, ', 'unit, event).'
+            )
+          )
+        ELSE y_column
+      END AS v1,
+      CASE
+        WHEN regexp_full_match(alias("by"), '((main\.)?.?(row.?|list_value)\()?''([^'']|'''')*''([,)].*)?')
+          THEN error(
+            concat('duckconfirm: ', CAST(alias("by") AS STRING), ' is a string, not a column. Leave out the quotes.')
+          )
+        ELSE "by"
+      END AS key0
+    FROM query_table(table_name)
+  )
+  WHERE CASE
+    WHEN len([UNPACK(typeof(COLUMNS(*)))]) > 3
+      THEN error(
+        concat(
+          'duckconfirm: A table macro takes one column for each argument, not several. Call',
+          ' it once for each, or store the query with CONFIRM as a view.'
+        )
+      )
+    WHEN ends_with(typeof(v0), ']') OR ends_with(typeof(v1), ']')
+      THEN error(
+        concat(
+          'duckconfirm: A table macro cannot take its events from a list. Unnest the list ',
+          'in a CTE and use confirm_pairs, or store the query with CONFIRM as a view.'
+        )
+      )
+    WHEN regexp_matches(typeof(key0), '(FLOAT|DOUBLE).') AND regexp_matches(CAST(key0 AS STRING), '[ (\[]-?nan[,)\]}]')
+      THEN error(
+        concat(
+          'duckconfirm: One of several columns in `by` or `adjust` holds NaN. To take it as',
+          ' unknown, write nullif(column, ''NaN''
+        ).'
+      ))
+    ELSE true
+  END
+)
+SELECT * FROM query('WITH records AS (
+  SELECT key0, v0, v1
+  FROM duckconfirm_source
+),
+tallies AS MATERIALIZED (
+  SELECT key0, entry.x_var, entry.x_value, entry.y_var, entry.y_value, entry.k
+  FROM (
+    SELECT key0, unnest([struct_pack(x_var := 0, x_value := v0, y_var := 1, y_value := v1, k := k)]) AS entry
+    FROM (
+      SELECT key0, v0, v1, count(*) AS k
+      FROM records
+      GROUP BY key0, v0, v1
+    )
+  )
+  WHERE entry.k > 0
+),
+clean_tallies AS MATERIALIZED (
+  SELECT key0, x_var, y_var, k, CASE WHEN NOT x_is_condition THEN x_value WHEN regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') AND lower(trim(CAST(x_value AS STRING))) IN (''true'', ''t'', ''yes'', ''y'') THEN x_yes WHEN regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') AND lower(trim(CAST(x_value AS STRING))) IN (''false'', ''f'', ''no'', ''n'') THEN x_value END AS x_value, CASE WHEN NOT y_is_condition THEN y_value WHEN regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)'') AND lower(trim(CAST(y_value AS STRING))) IN (''true'', ''t'', ''yes'', ''y'') THEN y_yes WHEN regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)'') AND lower(trim(CAST(y_value AS STRING))) IN (''false'', ''f'', ''no'', ''n'') THEN y_value END AS y_value, CASE WHEN x_is_condition THEN x_yes END AS x_yes, CASE WHEN y_is_condition THEN y_yes END AS y_yes
+  FROM (SELECT *, min(x_value) FILTER (regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') AND lower(trim(CAST(x_value AS STRING))) IN (''true'', ''t'', ''yes'', ''y'')) OVER () AS x_yes, min(y_value) FILTER (regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)'') AND lower(trim(CAST(y_value AS STRING))) IN (''true'', ''t'', ''yes'', ''y'')) OVER () AS y_yes FROM tallies)
+  CROSS JOIN (
+    SELECT count(*) FILTER (name = ''x'' AND holds = ''condition'') > 0 AS x_is_condition, count(*) FILTER (name = ''y'' AND holds = ''condition'') > 0 AS y_is_condition
+    FROM (
+      SELECT name,
+        CASE
+          WHEN bool_and(form IN (''mark'', ''true'', ''false'')) AND bool_or(form = ''true'') AND bool_or(form = ''false'')
+            THEN ''condition''
+          WHEN bool_and(form IN (''mark'')) THEN ''labels''
+          WHEN bool_and(form IN (''mark'', ''whole'')) AND bool_or(form = ''mark'' OR is_padded) THEN ''whole''
+          WHEN bool_and(form IN (''mark'', ''whole'', ''fraction'')) AND bool_or(form = ''mark'' OR is_padded) THEN ''fraction''
+          WHEN bool_and(form IN (''mark'', ''whole'', ''fraction'', ''code''))
+            THEN CASE WHEN bool_or(form = ''mark'') THEN ''codes'' ELSE ''labels'' END
+          WHEN count_if(form IN (''word'', ''true'', ''false'')) <= 5 AND count(*) > 20
+            AND (count_if(form IN (''fraction'', ''separated'')) > 20 OR count_if(form IN (''word'', ''true'', ''false'')) = 0) THEN ''unclear''
+          ELSE ''labels''
+        END AS holds,
+        bool_or(form = ''word'') AND NOT (count_if(form IN (''fraction'', ''separated'')) > 20) AS is_settled
+      FROM (
+        SELECT name, original, original <> trim(original) AS is_padded,
+          CASE WHEN text IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''?'', ''.'') THEN ''mark'' WHEN text IN (''true'', ''t'', ''yes'', ''y'') THEN ''true'' WHEN text IN (''false'', ''f'', ''no'', ''n'') THEN ''false'' WHEN regexp_matches(text, ''^(?:0|[-+]?[1-9][0-9]{0,17})$'') THEN ''whole'' WHEN regexp_matches(text, ''^(?:[0-9]+)$'') THEN ''code'' WHEN regexp_matches(text, ''^(?:[-+]?([0-9]+[.][0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$'') THEN ''fraction'' WHEN regexp_matches(text, ''^(?:[-+]?[0-9]+([ ,.  ][0-9]{3})*([,.][0-9]+)?)$'') THEN ''separated'' ELSE ''word'' END AS form
+        FROM (
+          SELECT *, lower(trim(CAST(original AS STRING))) AS text
+          FROM (
+            SELECT DISTINCT ''x'' AS name, (decode(encode(CAST(x AS STRING))) COLLATE "binary") AS original FROM (SELECT CASE WHEN regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') THEN x_value END AS x, CASE WHEN regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)'') THEN y_value END AS y FROM tallies WHERE regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') OR regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)''))
+            UNION ALL
+            SELECT DISTINCT ''y'' AS name, (decode(encode(CAST(y AS STRING))) COLLATE "binary") AS original FROM (SELECT CASE WHEN regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') THEN x_value END AS x, CASE WHEN regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)'') THEN y_value END AS y FROM tallies WHERE regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') OR regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)''))
+          )
+          WHERE original IS NOT NULL
+        )
+      )
+      GROUP BY name
+    )
+    WHERE CASE WHEN holds IN (''labels'', ''condition'') THEN true ELSE error(concat(''duckconfirm: '', CAST(name AS STRING), '' holds numbers, but is text because of values such as NA, blanks or spaces. '', ''Write TRY_CAST(column AS DOUBLE) to take those as unknown, or ''''#'''' || column to '', ''keep them.'')) END
+  )
+),
+x_values AS MATERIALIZED (
+  SELECT DISTINCT key0, x_var AS var, x_value AS value
+  FROM clean_tallies
+  WHERE x_value IS NOT NULL
+),
+x_values_and_ones AS (
+  SELECT key0, var, value, bool_or(is_seen) AS is_seen,
+    NOT regexp_matches(typeof(value), ''^(VARCHAR|ENUM)'') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator
+  FROM (
+    SELECT key0, var, value, true AS is_seen FROM x_values
+    UNION ALL
+    SELECT key0, var, value, false
+    FROM (
+      SELECT 0 AS var, try(cast_to_type(''1'', nothing)) AS value
+      FROM (SELECT any_value(value) AS nothing FROM x_values WHERE false)
+    )
+    CROSS JOIN (SELECT DISTINCT key0 FROM clean_tallies)
+  )
+  WHERE value IS NOT NULL
+  GROUP BY key0, var, value
+),
+x_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM x_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+x_events AS (
+  SELECT -CAST(row_number() OVER (ORDER BY key0, var, value) AS INT) AS id, key0, var, value, is_indicator, alike IS NOT NULL AS lookalike
+  FROM x_values_and_ones
+  LEFT JOIN x_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+  WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
+),
+x_events_or_yes AS MATERIALIZED (
+  SELECT *
+  FROM x_events
+  WHERE (SELECT count(x_yes) = 0 FROM clean_tallies)
+  UNION ALL
+  SELECT CAST(row_number() OVER () AS INT), *, true, false
+  FROM (SELECT DISTINCT key0, x_var, x_yes FROM clean_tallies)
+  WHERE x_yes IS NOT NULL
+),
+y_values AS MATERIALIZED (
+  SELECT DISTINCT key0, y_var AS var, y_value AS value
+  FROM clean_tallies
+  WHERE y_value IS NOT NULL
+),
+y_values_and_ones AS (
+  SELECT key0, var, value, bool_or(is_seen) AS is_seen,
+    NOT regexp_matches(typeof(value), ''^(VARCHAR|ENUM)'') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator
+  FROM (
+    SELECT key0, var, value, true AS is_seen FROM y_values
+    UNION ALL
+    SELECT key0, var, value, false
+    FROM (
+      SELECT 1 AS var, try(cast_to_type(''1'', nothing)) AS value
+      FROM (SELECT any_value(value) AS nothing FROM y_values WHERE false)
+    )
+    CROSS JOIN (SELECT DISTINCT key0 FROM clean_tallies)
+  )
+  WHERE value IS NOT NULL
+  GROUP BY key0, var, value
+),
+y_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM y_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+y_events AS (
+  SELECT -CAST(row_number() OVER (ORDER BY key0, var, value) AS INT) AS id, key0, var, value, is_indicator, alike IS NOT NULL AS lookalike
+  FROM y_values_and_ones
+  LEFT JOIN y_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+  WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
+),
+y_events_or_yes AS MATERIALIZED (
+  SELECT *
+  FROM y_events
+  WHERE (SELECT count(y_yes) = 0 FROM clean_tallies)
+  UNION ALL
+  SELECT CAST(row_number() OVER () AS INT), *, true, false
+  FROM (SELECT DISTINCT key0, y_var, y_yes FROM clean_tallies)
+  WHERE y_yes IS NOT NULL
+),
+event_tallies AS MATERIALIZED (
+  SELECT t.key0, t.x_var, t.y_var, t.k, xe.id AS x_id, ye.id AS y_id
+  FROM clean_tallies t
+  LEFT JOIN x_events_or_yes xe ON xe.var = t.x_var AND xe.value = t.x_value AND t.key0 IS NOT DISTINCT FROM xe.key0
+  LEFT JOIN y_events_or_yes ye ON ye.var = t.y_var AND ye.value = t.y_value AND t.key0 IS NOT DISTINCT FROM ye.key0
+  WHERE t.x_value IS NOT NULL AND t.y_value IS NOT NULL
+),
+joint AS MATERIALIZED (
+  SELECT x_id, y_id, CAST(sum(k) AS BIGINT) AS k
+  FROM event_tallies
+  GROUP BY x_id, y_id
+),
+gaps AS (
+  SELECT DISTINCT key0, x_var, y_var
+  FROM clean_tallies
+  WHERE x_value IS NULL OR y_value IS NULL
+),
+pairs AS (
+  SELECT p.*, g.x_var IS NOT NULL AS has_nulls
+  FROM (
+    SELECT xe.id AS x_id, ye.id AS y_id, xe.key0, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
+    FROM joint t
+    JOIN x_events_or_yes xe ON xe.id = t.x_id
+    JOIN y_events_or_yes ye ON ye.id = t.y_id
+    WHERE t.k >= 1
+    UNION ALL
+    SELECT xe.id AS x_id, ye.id AS y_id, xe.key0, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, 0
+    FROM x_events_or_yes xe
+    JOIN y_events_or_yes ye ON xe.key0 IS NOT DISTINCT FROM ye.key0
+    LEFT JOIN joint t ON t.x_id = xe.id AND t.y_id = ye.id
+    WHERE xe.is_indicator AND t.k IS NULL
+    UNION ALL
+    SELECT xe.id AS x_id, ye.id AS y_id, xe.key0, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, 0
+    FROM x_events_or_yes xe
+    JOIN y_events_or_yes ye ON xe.key0 IS NOT DISTINCT FROM ye.key0
+    LEFT JOIN joint t ON t.x_id = xe.id AND t.y_id = ye.id
+    WHERE ye.is_indicator AND NOT xe.is_indicator AND t.k IS NULL
+  ) p
+  LEFT JOIN gaps g ON g.x_var = p.x_var AND g.y_var = p.y_var AND p.key0 IS NOT DISTINCT FROM g.key0
+),
+totals AS (
+  SELECT key0, x_var, y_var, CAST(sum(k) AS BIGINT) AS k
+  FROM event_tallies
+  GROUP BY key0, x_var, y_var
+),
+x_margins AS (
+  SELECT x_id, y_var, CAST(sum(k) AS BIGINT) AS k
+  FROM event_tallies
+  GROUP BY x_id, y_var
+),
+y_margins AS (
+  SELECT y_id, x_var, CAST(sum(k) AS BIGINT) AS k
+  FROM event_tallies
+  GROUP BY y_id, x_var
+),
+pair_counts AS (
+  SELECT key0, x_var, x_value, y_var, y_value, y_is_indicator, lookalike, has_nulls, n11, x1 - n11 AS n10, y1 - n11 AS n01, n - x1 - (y1 - n11) AS n00
+  FROM (
+    SELECT p.key0, p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, p.has_nulls, p.n11 AS n11,
+      coalesce(xm.k, 0) AS x1, coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n
+    FROM pairs p
+    LEFT JOIN totals t ON t.x_var = p.x_var AND t.y_var = p.y_var AND p.key0 IS NOT DISTINCT FROM t.key0
+    LEFT JOIN x_margins xm ON xm.x_id = p.x_id AND xm.y_var = p.y_var
+    LEFT JOIN y_margins ym ON ym.y_id = p.y_id AND ym.x_var = p.x_var
+  )
+),
+x_events_or_yes_by_variable AS (
+  SELECT key0, var, CAST(count(*) AS DOUBLE) AS k
+  FROM x_events_or_yes
+  GROUP BY key0, var
+),
+y_events_or_yes_by_variable AS (
+  SELECT key0, var, CAST(count(*) AS DOUBLE) AS k
+  FROM y_events_or_yes
+  GROUP BY key0, var
+),
+family AS (
+  SELECT sum(xe.k * ye.k) AS family_size
+  FROM x_events_or_yes_by_variable xe
+  JOIN y_events_or_yes_by_variable ye ON xe.key0 IS NOT DISTINCT FROM ye.key0
+),
+counts_in_family AS (
+  SELECT c.*, f.family_size
+  FROM pair_counts c
+  CROSS JOIN family f
+),
+counts_in_family_as_doubles AS (
+  SELECT key0, x_var, x_value, y_var, y_value, y_is_indicator, lookalike, has_nulls, family_size, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00, 1.9599639845400536e0 AS z, 0.95e0 AS level
+  FROM counts_in_family
+),
+with_n AS (
+  SELECT *,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n01 + n00 AS x0,
+    CAST(CAST(n11 AS HUGEINT) * CAST(n00 AS HUGEINT) - CAST(n10 AS HUGEINT) * CAST(n01 AS HUGEINT) AS DOUBLE) AS det,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0,
+    SQRT(-2 * CASE WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) > 0 THEN ln((1 - level) / nullif((2 * GREATEST(1, family_size)), 0)) WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) = 0 THEN -CAST(''Infinity'' AS DOUBLE) END) AS safe_z_rough
+  FROM counts_in_family_as_doubles
+),
+with_confidence AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x1 = 0 THEN nullif(sign(n11), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 / x1 END END AS confidence,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x0 = 0 THEN nullif(sign(n01), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n01 / x0 END END AS baseline_risk,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n01 * x1) = 0 THEN sign(n11 * x0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 * x0 / (n01 * x1) END END AS rr,
+    n11 / nullif(x1, 0) AS p,
+    z * z / 2.0e0 + z * SQRT(n11 * n10 / nullif(x1, 0) + z * z / 4.0e0) AS p_reach,
+    n01 / nullif(x0, 0) AS q,
+    z * z / 2.0e0 + z * SQRT(n01 * n00 / nullif(x0, 0) + z * z / 4.0e0) AS q_reach,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE n * n11 / (x1 * y1) END AS lift,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n * n10) = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE x1 * y0 / (n * n10) END END AS conviction,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 0.0e0 ELSE CASE WHEN (n11 * x0 + n01 * x1) = 0 THEN sign(det) * CAST(''Infinity'' AS DOUBLE) ELSE det / (n11 * x0 + n01 * x1) END END AS kemeny_f,
+    CASE WHEN x1 * x0 * y1 * y0 = 0 THEN CONCAT_WS('','', CASE WHEN n = 0 THEN ''empty'' END, CASE WHEN n > 0 AND x1 * x0 = 0 THEN ''constant_x'' END, CASE WHEN n > 0 AND y1 * y0 = 0 THEN ''constant_y'' END) ELSE CONCAT_WS('','', CASE WHEN det = 0 THEN ''independent'' END, CASE WHEN n11 = 0 THEN ''disjoint'' END, CASE WHEN n00 = 0 THEN ''exhaustive'' END, CASE WHEN n10 = 0 AND n01 > 0 THEN ''x_implies_y'' END, CASE WHEN n01 = 0 AND n10 > 0 THEN ''y_implies_x'' END, CASE WHEN n10 + n01 = 0 THEN ''equivalent'' END, CASE WHEN n10 * n01 = 0 AND 10 * n * n11 < 11 * x1 * y1 THEN ''independent_implication'' END, CASE WHEN LEAST(n11, n10, n01, n00) <= 5 THEN ''tiny_counts'' END) END AS flags,
+    CASE WHEN det > 0 THEN n11 ELSE n01 END AS crude_strength_hits,
+    safe_z_rough - (0.322232431088e0 + safe_z_rough * (1 + safe_z_rough * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05)))) / nullif((0.099348462606e0 + safe_z_rough * (0.588581570495e0 + safe_z_rough * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0)))), 0) AS safe_z,
+    CASE WHEN det > 0 THEN n10 ELSE n00 END AS crude_strength_misses,
+    CASE WHEN det > 0 THEN n01 ELSE n11 END AS crude_strength_other_hits,
+    CASE WHEN det > 0 THEN n00 ELSE n10 END AS crude_strength_other_misses
+  FROM with_n
+),
+with_context_flags AS (
+  SELECT *,
+    n11 * p / nullif((n11 + p_reach), 0) AS p_low,
+    (n01 + q_reach) / nullif((x0 + z * z), 0) AS q_high,
+    n01 * q / nullif((n01 + q_reach), 0) AS q_low,
+    (n11 + p_reach) / nullif((x1 + z * z), 0) AS p_high,
+    CONCAT_WS('','', NULLIF(flags, ''''), CASE WHEN lookalike THEN ''lookalike_label'' END, CASE WHEN has_nulls AND x1 * x0 * y1 * y0 = 0 THEN ''nulls_left_out'' END) AS "context_flags",
+    1 / nullif((9 * crude_strength_hits), 0) AS crude_strength_odds_s,
+    1 / nullif((9 * crude_strength_misses + 9), 0) AS crude_strength_odds_r,
+    crude_strength_hits / nullif((crude_strength_hits + crude_strength_misses), 0) AS crude_strength_p,
+    crude_strength_other_hits / nullif((crude_strength_other_hits + crude_strength_other_misses), 0) AS crude_strength_q,
+    1 / nullif((9 * crude_strength_other_misses), 0) AS crude_strength_other_odds_s,
+    1 / nullif((9 * crude_strength_other_hits + 9), 0) AS crude_strength_other_odds_r
+  FROM with_confidence
+),
+with_p_floor AS (
+  SELECT *,
+    p_low * (2 * p - p_low) AS p_floor,
+    z * z * n00 * n00 * q_high / nullif((x0 * x0 * (n00 + q_reach)), 0) AS q_above,
+    z * z * p_low * (n10 + p_reach) / nullif((x1 * (x1 + z * z)), 0) AS p_below,
+    q_low * (2 * q - q_low) AS q_floor,
+    z * z * n10 * n10 * p_high / nullif((x1 * x1 * (n10 + p_reach)), 0) AS p_above,
+    z * z * q_low * (n00 + q_reach) / nullif((x0 * (x0 + z * z)), 0) AS q_below,
+    GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) - safe_z * safe_z * crude_strength_odds_s) / nullif(((1 - crude_strength_odds_s) * (1 - crude_strength_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) * crude_strength_odds_r + (1 - crude_strength_odds_r) * (1 - crude_strength_odds_r) * crude_strength_odds_s - safe_z * safe_z * crude_strength_odds_r * crude_strength_odds_s))), 0) AS crude_strength_odds_root,
+    GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) - safe_z * safe_z * crude_strength_other_odds_s) / nullif(((1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) * crude_strength_other_odds_r + (1 - crude_strength_other_odds_r) * (1 - crude_strength_other_odds_r) * crude_strength_other_odds_s - safe_z * safe_z * crude_strength_other_odds_r * crude_strength_other_odds_s))), 0) AS crude_strength_other_odds_root
+  FROM with_context_flags
+),
+with_rr_floor AS (
+  SELECT *,
+    p_floor / nullif((p * q + SQRT(p_floor * q_above + q * q * p_below)), 0) AS rr_floor,
+    q_floor / nullif((q * p + SQRT(q_floor * p_above + p * p * q_below)), 0) AS inverse_rr_floor,
+    CASE WHEN crude_strength_hits >= 1 THEN crude_strength_odds_root * crude_strength_odds_root * crude_strength_odds_root * crude_strength_hits / nullif((crude_strength_misses + 1), 0) ELSE 0 END AS crude_strength_odds,
+    CASE WHEN crude_strength_other_misses >= 1 THEN crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_misses / nullif((crude_strength_other_hits + 1), 0) ELSE 0 END AS crude_strength_other_odds
+  FROM with_p_floor
+),
+with_rr_lower AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n11 * x0 = 0 THEN 0 ELSE rr_floor END END AS rr_lower,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n01 * x1 = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE CASE WHEN inverse_rr_floor = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / inverse_rr_floor END END END AS rr_upper,
+    crude_strength_odds / nullif((1 + crude_strength_odds), 0) AS crude_strength_low,
+    1 / nullif((1 + crude_strength_other_odds), 0) AS crude_strength_high
+  FROM with_rr_floor
+),
+with_crude_strength AS (
+  SELECT *,
+    GREATEST(1, (crude_strength_low * (2 * crude_strength_p - crude_strength_low)) / nullif((crude_strength_p * crude_strength_q + SQRT((crude_strength_low * (2 * crude_strength_p - crude_strength_low)) * (crude_strength_high - crude_strength_q) * (crude_strength_high - crude_strength_q) + crude_strength_q * crude_strength_q * (crude_strength_p - crude_strength_low) * (crude_strength_p - crude_strength_low))), 0)) AS crude_strength
+  FROM with_rr_lower
+),
+with_rr_safe AS (
+  SELECT *,
+    CASE WHEN det > 0 THEN crude_strength ELSE CASE WHEN crude_strength = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / crude_strength END END AS rr_safe
+  FROM with_crude_strength
+)
+SELECT "x", "y", "n11", "n10", "n01", "n00", "confidence", "baseline_risk", "rr", "rr_lower", "rr_upper", "lift", "conviction", "kemeny_f", "flags", "rr_safe", key0 AS grp, CAST(NULL AS DOUBLE) AS rr_adj, CAST(NULL AS DOUBLE) AS rr_adj_lower, CAST(NULL AS DOUBLE) AS rr_adj_upper, CAST(NULL AS STRING) AS adjusted_by, CAST(NULL AS BIGINT) AS n_used
+FROM (
+  SELECT key0, x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10", CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence", CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr", CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift", CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f", CAST("context_flags" AS STRING) AS "flags", CAST(rr_safe AS DOUBLE) AS "rr_safe"
+  FROM with_rr_safe
+)')
+),
+  (table_name, x_column, y_column, adjust, weight := 1, "by" := NULL) AS TABLE (
+WITH duckconfirm_source AS (
+  SELECT CASE WHEN typeof(v0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(v0 AS DOUBLE)) THEN NULL ELSE v0 END AS v0,
+    CASE WHEN typeof(v1) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(v1 AS DOUBLE)) THEN NULL ELSE v1 END AS v1,
+    CASE
+      WHEN typeof(stratum0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(stratum0 AS DOUBLE)) THEN NULL ELSE stratum0
+    END AS stratum0,
+    CASE
+      WHEN typeof(amount0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(amount0 AS DOUBLE)) THEN NULL ELSE amount0
+    END AS amount0,
+    CASE WHEN typeof(key0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(key0 AS DOUBLE)) THEN NULL ELSE key0 END AS key0
+  FROM (
+    SELECT CASE
+      WHEN regexp_full_match(alias(x_column), '''([^'']|'''')*''')
+        THEN error(
+          concat('duckconfirm: ', CAST(alias(x_column) AS STRING), ' is a string, not a column. Leave out the quotes.')
+        )
+      ELSE x_column
+    END AS v0,
+      CASE
+        WHEN regexp_full_match(alias(y_column), '''([^'']|'''')*''')
+          THEN error(
+            concat(
+              'duckconfirm: ', CAST(alias(y_column) AS STRING), ' is a string, not a column. Leave out the quotes.'
+            )
+          )
+        WHEN alias(x_column) = alias(y_column) AND hash(x_column) = hash(y_column)
+            AND NOT regexp_matches(alias(x_column), '^(true$|false$|constant_or_null)')
+          THEN error(
+            concat(
+              'duckconfirm: x and y are the same, so each value would be paired with itself. To',
+              ' find the values that share a unit, such as a basket, use confirm_pairs(table, ', 'unit, event).'
+            )
+          )
+        ELSE y_column
+      END AS v1,
+      CASE
+        WHEN regexp_full_match(alias(adjust), '((main\.)?.?(row.?|list_value)\()?''([^'']|'''')*''([,)].*)?')
+          THEN error(
+            concat('duckconfirm: ', CAST(alias(adjust) AS STRING), ' is a string, not a column. Leave out the quotes.')
+          )
+        WHEN alias(x_column) = alias(adjust) AND hash(x_column) = hash(adjust)
+              AND NOT regexp_matches(alias(x_column), '^(true$|false$|constant_or_null)')
+            OR alias(y_column) = alias(adjust) AND hash(y_column) = hash(adjust)
+              AND NOT regexp_matches(alias(y_column), '^(true$|false$|constant_or_null)')
+          THEN error(concat('duckconfirm: `adjust` holds only x or y itself. Adjust for other columns.'))
+        ELSE adjust
+      END AS stratum0,
+      CASE
+        WHEN regexp_full_match(alias(weight), '''([^'']|'''')*''')
+          THEN error(
+            concat('duckconfirm: ', CAST(alias(weight) AS STRING), ' is a string, not a column. Leave out the quotes.')
+          )
+        ELSE weight
+      END AS amount0,
+      CASE
+        WHEN regexp_full_match(alias("by"), '((main\.)?.?(row.?|list_value)\()?''([^'']|'''')*''([,)].*)?')
+          THEN error(
+            concat('duckconfirm: ', CAST(alias("by") AS STRING), ' is a string, not a column. Leave out the quotes.')
+          )
+        ELSE "by"
+      END AS key0
+    FROM query_table(table_name)
+  )
+  WHERE CASE
+    WHEN len([UNPACK(typeof(COLUMNS(*)))]) > 5
+      THEN error(
+        concat(
+          'duckconfirm: A table macro takes one column for each argument, not several. Call',
+          ' it once for each, or store the query with CONFIRM as a view.'
+        )
+      )
+    WHEN ends_with(typeof(v0), ']') OR ends_with(typeof(v1), ']')
+      THEN error(
+        concat(
+          'duckconfirm: A table macro cannot take its events from a list. Unnest the list ',
+          'in a CTE and use confirm_pairs, or store the query with CONFIRM as a view.'
+        )
+      )
+    WHEN regexp_matches(typeof(key0), '(FLOAT|DOUBLE).') AND regexp_matches(CAST(key0 AS STRING), '[ (\[]-?nan[,)\]}]')
+        OR regexp_matches(typeof(stratum0), '(FLOAT|DOUBLE).')
+          AND regexp_matches(CAST(stratum0 AS STRING), '[ (\[]-?nan[,)\]}]')
+      THEN error(
+        concat(
+          'duckconfirm: One of several columns in `by` or `adjust` holds NaN. To take it as',
+          ' unknown, write nullif(column, ''NaN''
+        ).'
+      ))
+    ELSE true
+  END
+)
+SELECT * FROM query('WITH records AS (
+  SELECT key0, v0, v1, stratum0, CASE WHEN (amount0 IS NOT NULL AND (typeof(amount0) ILIKE ''boolean'' OR NOT coalesce(TRY_CAST(amount0 AS BIGINT) = TRY_CAST(amount0 AS DOUBLE) AND TRY_CAST(amount0 AS DOUBLE) BETWEEN 0 AND 9e15, false))) THEN error(concat(''duckconfirm: '', CAST(amount0 AS STRING), '' is not a count. Counts and weights are whole numbers from 0 to 9e15.'')) ELSE TRY_CAST(amount0 AS BIGINT) END AS weight
+  FROM duckconfirm_source
+  WHERE CASE WHEN (amount0 IS NOT NULL AND (typeof(amount0) ILIKE ''boolean'' OR NOT coalesce(TRY_CAST(amount0 AS BIGINT) = TRY_CAST(amount0 AS DOUBLE) AND TRY_CAST(amount0 AS DOUBLE) BETWEEN 0 AND 9e15, false))) THEN error(concat(''duckconfirm: '', CAST(amount0 AS STRING), '' is not a count. Counts and weights are whole numbers from 0 to 9e15.'')) ELSE TRY_CAST(amount0 AS BIGINT) END > 0
+),
+tallies AS MATERIALIZED (
+  SELECT key0, stratum0, entry.x_var, entry.x_value, entry.y_var, entry.y_value, entry.k
+  FROM (
+    SELECT key0, stratum0, unnest([struct_pack(x_var := 0, x_value := v0, y_var := 1, y_value := v1, k := k)]) AS entry
+    FROM (
+      SELECT key0, stratum0, v0, v1, CAST(sum(weight) AS BIGINT) AS k
+      FROM records
+      GROUP BY key0, stratum0, v0, v1
+    )
+  )
+  WHERE entry.k > 0
+),
+clean_tallies AS MATERIALIZED (
+  SELECT key0, stratum0, x_var, y_var, k, CASE WHEN NOT x_is_condition THEN x_value WHEN regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') AND lower(trim(CAST(x_value AS STRING))) IN (''true'', ''t'', ''yes'', ''y'') THEN x_yes WHEN regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') AND lower(trim(CAST(x_value AS STRING))) IN (''false'', ''f'', ''no'', ''n'') THEN x_value END AS x_value, CASE WHEN NOT y_is_condition THEN y_value WHEN regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)'') AND lower(trim(CAST(y_value AS STRING))) IN (''true'', ''t'', ''yes'', ''y'') THEN y_yes WHEN regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)'') AND lower(trim(CAST(y_value AS STRING))) IN (''false'', ''f'', ''no'', ''n'') THEN y_value END AS y_value, CASE WHEN x_is_condition THEN x_yes END AS x_yes, CASE WHEN y_is_condition THEN y_yes END AS y_yes
+  FROM (SELECT *, min(x_value) FILTER (regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') AND lower(trim(CAST(x_value AS STRING))) IN (''true'', ''t'', ''yes'', ''y'')) OVER () AS x_yes, min(y_value) FILTER (regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)'') AND lower(trim(CAST(y_value AS STRING))) IN (''true'', ''t'', ''yes'', ''y'')) OVER () AS y_yes FROM tallies)
+  CROSS JOIN (
+    SELECT count(*) FILTER (name = ''x'' AND holds = ''condition'') > 0 AS x_is_condition, count(*) FILTER (name = ''y'' AND holds = ''condition'') > 0 AS y_is_condition
+    FROM (
+      SELECT name,
+        CASE
+          WHEN bool_and(form IN (''mark'', ''true'', ''false'')) AND bool_or(form = ''true'') AND bool_or(form = ''false'')
+            THEN ''condition''
+          WHEN bool_and(form IN (''mark'')) THEN ''labels''
+          WHEN bool_and(form IN (''mark'', ''whole'')) AND bool_or(form = ''mark'' OR is_padded) THEN ''whole''
+          WHEN bool_and(form IN (''mark'', ''whole'', ''fraction'')) AND bool_or(form = ''mark'' OR is_padded) THEN ''fraction''
+          WHEN bool_and(form IN (''mark'', ''whole'', ''fraction'', ''code''))
+            THEN CASE WHEN bool_or(form = ''mark'') THEN ''codes'' ELSE ''labels'' END
+          WHEN count_if(form IN (''word'', ''true'', ''false'')) <= 5 AND count(*) > 20
+            AND (count_if(form IN (''fraction'', ''separated'')) > 20 OR count_if(form IN (''word'', ''true'', ''false'')) = 0) THEN ''unclear''
+          ELSE ''labels''
+        END AS holds,
+        bool_or(form = ''word'') AND NOT (count_if(form IN (''fraction'', ''separated'')) > 20) AS is_settled
+      FROM (
+        SELECT name, original, original <> trim(original) AS is_padded,
+          CASE WHEN text IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''?'', ''.'') THEN ''mark'' WHEN text IN (''true'', ''t'', ''yes'', ''y'') THEN ''true'' WHEN text IN (''false'', ''f'', ''no'', ''n'') THEN ''false'' WHEN regexp_matches(text, ''^(?:0|[-+]?[1-9][0-9]{0,17})$'') THEN ''whole'' WHEN regexp_matches(text, ''^(?:[0-9]+)$'') THEN ''code'' WHEN regexp_matches(text, ''^(?:[-+]?([0-9]+[.][0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$'') THEN ''fraction'' WHEN regexp_matches(text, ''^(?:[-+]?[0-9]+([ ,.  ][0-9]{3})*([,.][0-9]+)?)$'') THEN ''separated'' ELSE ''word'' END AS form
+        FROM (
+          SELECT *, lower(trim(CAST(original AS STRING))) AS text
+          FROM (
+            SELECT DISTINCT ''x'' AS name, (decode(encode(CAST(x AS STRING))) COLLATE "binary") AS original FROM (SELECT CASE WHEN regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') THEN x_value END AS x, CASE WHEN regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)'') THEN y_value END AS y FROM tallies WHERE regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') OR regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)''))
+            UNION ALL
+            SELECT DISTINCT ''y'' AS name, (decode(encode(CAST(y AS STRING))) COLLATE "binary") AS original FROM (SELECT CASE WHEN regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') THEN x_value END AS x, CASE WHEN regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)'') THEN y_value END AS y FROM tallies WHERE regexp_matches(typeof(x_value), ''^(VARCHAR|ENUM)'') OR regexp_matches(typeof(y_value), ''^(VARCHAR|ENUM)''))
+          )
+          WHERE original IS NOT NULL
+        )
+      )
+      GROUP BY name
+    )
+    WHERE CASE WHEN holds IN (''labels'', ''condition'') THEN true ELSE error(concat(''duckconfirm: '', CAST(name AS STRING), '' holds numbers, but is text because of values such as NA, blanks or spaces. '', ''Write TRY_CAST(column AS DOUBLE) to take those as unknown, or ''''#'''' || column to '', ''keep them.'')) END
+  )
+),
+x_values AS MATERIALIZED (
+  SELECT DISTINCT key0, x_var AS var, x_value AS value
+  FROM clean_tallies
+  WHERE x_value IS NOT NULL
+),
+x_values_and_ones AS (
+  SELECT key0, var, value, bool_or(is_seen) AS is_seen,
+    NOT regexp_matches(typeof(value), ''^(VARCHAR|ENUM)'') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator
+  FROM (
+    SELECT key0, var, value, true AS is_seen FROM x_values
+    UNION ALL
+    SELECT key0, var, value, false
+    FROM (
+      SELECT 0 AS var, try(cast_to_type(''1'', nothing)) AS value
+      FROM (SELECT any_value(value) AS nothing FROM x_values WHERE false)
+    )
+    CROSS JOIN (SELECT DISTINCT key0 FROM clean_tallies)
+  )
+  WHERE value IS NOT NULL
+  GROUP BY key0, var, value
+),
+x_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM x_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+x_events AS (
+  SELECT -CAST(row_number() OVER (ORDER BY key0, var, value) AS INT) AS id, key0, var, value, is_indicator, alike IS NOT NULL AS lookalike
+  FROM x_values_and_ones
+  LEFT JOIN x_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+  WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
+),
+x_events_or_yes AS MATERIALIZED (
+  SELECT *
+  FROM x_events
+  WHERE (SELECT count(x_yes) = 0 FROM clean_tallies)
+  UNION ALL
+  SELECT CAST(row_number() OVER () AS INT), *, true, false
+  FROM (SELECT DISTINCT key0, x_var, x_yes FROM clean_tallies)
+  WHERE x_yes IS NOT NULL
+),
+y_values AS MATERIALIZED (
+  SELECT DISTINCT key0, y_var AS var, y_value AS value
+  FROM clean_tallies
+  WHERE y_value IS NOT NULL
+),
+y_values_and_ones AS (
+  SELECT key0, var, value, bool_or(is_seen) AS is_seen,
+    NOT regexp_matches(typeof(value), ''^(VARCHAR|ENUM)'') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator
+  FROM (
+    SELECT key0, var, value, true AS is_seen FROM y_values
+    UNION ALL
+    SELECT key0, var, value, false
+    FROM (
+      SELECT 1 AS var, try(cast_to_type(''1'', nothing)) AS value
+      FROM (SELECT any_value(value) AS nothing FROM y_values WHERE false)
+    )
+    CROSS JOIN (SELECT DISTINCT key0 FROM clean_tallies)
+  )
+  WHERE value IS NOT NULL
+  GROUP BY key0, var, value
+),
+y_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM y_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+y_events AS (
+  SELECT -CAST(row_number() OVER (ORDER BY key0, var, value) AS INT) AS id, key0, var, value, is_indicator, alike IS NOT NULL AS lookalike
+  FROM y_values_and_ones
+  LEFT JOIN y_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+  WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
+),
+y_events_or_yes AS MATERIALIZED (
+  SELECT *
+  FROM y_events
+  WHERE (SELECT count(y_yes) = 0 FROM clean_tallies)
+  UNION ALL
+  SELECT CAST(row_number() OVER () AS INT), *, true, false
+  FROM (SELECT DISTINCT key0, y_var, y_yes FROM clean_tallies)
+  WHERE y_yes IS NOT NULL
+),
+event_tallies AS MATERIALIZED (
+  SELECT t.key0, t.stratum0, t.x_var, t.y_var, t.k, xe.id AS x_id, ye.id AS y_id
+  FROM clean_tallies t
+  LEFT JOIN x_events_or_yes xe ON xe.var = t.x_var AND xe.value = t.x_value AND t.key0 IS NOT DISTINCT FROM xe.key0
+  LEFT JOIN y_events_or_yes ye ON ye.var = t.y_var AND ye.value = t.y_value AND t.key0 IS NOT DISTINCT FROM ye.key0
+  WHERE t.x_value IS NOT NULL AND t.y_value IS NOT NULL
+),
+joint AS MATERIALIZED (
+  SELECT x_id, y_id, stratum0, CAST(sum(k) AS BIGINT) AS k
+  FROM event_tallies
+  GROUP BY x_id, y_id, stratum0
+),
+together AS MATERIALIZED (
+  SELECT x_id, y_id, CAST(sum(k) AS BIGINT) AS k
+  FROM joint
+  GROUP BY x_id, y_id
+),
+gaps AS (
+  SELECT DISTINCT key0, x_var, y_var
+  FROM clean_tallies
+  WHERE x_value IS NULL OR y_value IS NULL
+),
+pairs AS MATERIALIZED (
+  SELECT p.*, g.x_var IS NOT NULL AS has_nulls
+  FROM (
+    SELECT xe.id AS x_id, ye.id AS y_id, xe.key0, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
+    FROM together t
+    JOIN x_events_or_yes xe ON xe.id = t.x_id
+    JOIN y_events_or_yes ye ON ye.id = t.y_id
+    WHERE t.k >= 1
+    UNION ALL
+    SELECT xe.id AS x_id, ye.id AS y_id, xe.key0, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, 0
+    FROM x_events_or_yes xe
+    JOIN y_events_or_yes ye ON xe.key0 IS NOT DISTINCT FROM ye.key0
+    LEFT JOIN together t ON t.x_id = xe.id AND t.y_id = ye.id
+    WHERE xe.is_indicator AND t.k IS NULL
+    UNION ALL
+    SELECT xe.id AS x_id, ye.id AS y_id, xe.key0, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, 0
+    FROM x_events_or_yes xe
+    JOIN y_events_or_yes ye ON xe.key0 IS NOT DISTINCT FROM ye.key0
+    LEFT JOIN together t ON t.x_id = xe.id AND t.y_id = ye.id
+    WHERE ye.is_indicator AND NOT xe.is_indicator AND t.k IS NULL
+  ) p
+  LEFT JOIN gaps g ON g.x_var = p.x_var AND g.y_var = p.y_var AND p.key0 IS NOT DISTINCT FROM g.key0
+),
+totals AS (
+  SELECT key0, x_var, y_var, stratum0, CAST(sum(k) AS BIGINT) AS k
+  FROM event_tallies
+  GROUP BY key0, x_var, y_var, stratum0
+),
+x_margins AS (
+  SELECT x_id, y_var, stratum0, CAST(sum(k) AS BIGINT) AS k
+  FROM event_tallies
+  GROUP BY x_id, y_var, stratum0
+),
+y_margins AS (
+  SELECT y_id, x_var, stratum0, CAST(sum(k) AS BIGINT) AS k
+  FROM event_tallies
+  GROUP BY y_id, x_var, stratum0
+),
+stratum_cells AS (
+  SELECT x_id, y_id, stratum0, n11, x1 - n11 AS n10, y1 - n11 AS n01, n - x1 - (y1 - n11) AS n00
+  FROM (
+    SELECT p.x_id, p.y_id, t.stratum0, coalesce(j.k, 0) AS n11,
+      coalesce(xm.k, 0) AS x1, coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n
+    FROM pairs p
+    LEFT JOIN totals t ON t.x_var = p.x_var AND t.y_var = p.y_var AND p.key0 IS NOT DISTINCT FROM t.key0
+    LEFT JOIN x_margins xm ON xm.x_id = p.x_id AND xm.y_var = p.y_var AND t.stratum0 IS NOT DISTINCT FROM xm.stratum0
+    LEFT JOIN y_margins ym ON ym.y_id = p.y_id AND ym.x_var = p.x_var AND t.stratum0 IS NOT DISTINCT FROM ym.stratum0
+    LEFT JOIN joint j ON j.x_id = p.x_id AND j.y_id = p.y_id AND t.stratum0 IS NOT DISTINCT FROM j.stratum0
+  )
+),
+pair_sums_cells AS (
+  SELECT x_id, y_id, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00
+  FROM stratum_cells
+),
+pair_sums_with_x0 AS (
+  SELECT *,
+    n01 + n00 AS x0,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0
+  FROM pair_sums_cells
+),
+pair_sums AS (
+  SELECT x_id, y_id, CAST(sum(n11) AS BIGINT) AS n11, CAST(sum(n10) AS BIGINT) AS n10, CAST(sum(n01) AS BIGINT) AS n01, CAST(sum(n00) AS BIGINT) AS n00, CAST(sum(n11 * x0 / nullif(n, 0)) AS DOUBLE) AS risk_with, CAST(sum(n01 * x1 / nullif(n, 0)) AS DOUBLE) AS risk_without, CAST(sum(SIGN(x0) * x1) AS DOUBLE) AS used_with_x, CAST(sum(SIGN(x1) * x0) AS DOUBLE) AS used_without_x, CAST(sum(SIGN(x1 * x0)) AS DOUBLE) AS usable_strata, CAST(sum((n11 * n00 * x1 + n01 * n10 * x0) / nullif((n * n), 0)) AS DOUBLE) AS risk_spread, CAST(sum(x1 * x0 * y1 * y0 / nullif((n * n * (n - 1)), 0)) AS DOUBLE) AS cmh_variance, CAST(sum(LEAST(n10, n01)) AS DOUBLE) AS room_above, CAST(sum(LEAST(n11, n00)) AS DOUBLE) AS room_below, CAST(sum(x1 * x0 * y1 / nullif((n * n), 0)) AS DOUBLE) AS risk_if_equal
+  FROM pair_sums_with_x0
+  GROUP BY x_id, y_id
+),
+pair_counts AS (
+  SELECT p.key0, p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, p.has_nulls, s.n11, s.n10, s.n01, s.n00, s.risk_with, s.risk_without, s.used_with_x, s.used_without_x, s.usable_strata, s.risk_spread, s.cmh_variance, s.room_above, s.room_below, s.risk_if_equal
+  FROM pairs p
+  JOIN pair_sums s ON s.x_id = p.x_id AND s.y_id = p.y_id
+),
+x_events_or_yes_by_variable AS (
+  SELECT key0, var, CAST(count(*) AS DOUBLE) AS k
+  FROM x_events_or_yes
+  GROUP BY key0, var
+),
+y_events_or_yes_by_variable AS (
+  SELECT key0, var, CAST(count(*) AS DOUBLE) AS k
+  FROM y_events_or_yes
+  GROUP BY key0, var
+),
+family AS (
+  SELECT sum(xe.k * ye.k) AS family_size
+  FROM x_events_or_yes_by_variable xe
+  JOIN y_events_or_yes_by_variable ye ON xe.key0 IS NOT DISTINCT FROM ye.key0
+),
+counts_in_family AS (
+  SELECT c.*, f.family_size
+  FROM pair_counts c
+  CROSS JOIN family f
+),
+counts_in_family_as_doubles AS (
+  SELECT key0, x_var, x_value, y_var, y_value, y_is_indicator, lookalike, has_nulls, risk_with, risk_without, used_with_x, used_without_x, usable_strata, risk_spread, cmh_variance, room_above, room_below, risk_if_equal, family_size, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00, 1.9599639845400536e0 AS z, 0.95e0 AS level
+  FROM counts_in_family
+),
+with_adjusted_by AS (
+  SELECT *,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n01 + n00 AS x0,
+    CAST(CAST(n11 AS HUGEINT) * CAST(n00 AS HUGEINT) - CAST(n10 AS HUGEINT) * CAST(n01 AS HUGEINT) AS DOUBLE) AS det,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0,
+    CASE WHEN ABS(risk_with - risk_without) <= 1e-13 * risk_with THEN 0 ELSE SIGN(risk_with - risk_without) END AS adjusted_side,
+    SQRT(risk_spread / nullif((risk_with * risk_without), 0)) AS rr_adj_error,
+    SQRT(-2 * CASE WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) > 0 THEN ln((1 - level) / nullif((2 * GREATEST(1, family_size)), 0)) WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) = 0 THEN -CAST(''Infinity'' AS DOUBLE) END) AS safe_z_rough,
+    GREATEST(risk_with, risk_without) AS higher_risk,
+    LEAST(risk_with, risk_without) AS lower_risk,
+    ''strata'' AS adjusted_by,
+    COALESCE(used_with_x + used_without_x, 0) AS n_used
+  FROM counts_in_family_as_doubles
+),
+with_confidence AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x1 = 0 THEN nullif(sign(n11), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 / x1 END END AS confidence,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x0 = 0 THEN nullif(sign(n01), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n01 / x0 END END AS baseline_risk,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n01 * x1) = 0 THEN sign(n11 * x0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 * x0 / (n01 * x1) END END AS rr,
+    n11 / nullif(x1, 0) AS p,
+    z * z / 2.0e0 + z * SQRT(n11 * n10 / nullif(x1, 0) + z * z / 4.0e0) AS p_reach,
+    n01 / nullif(x0, 0) AS q,
+    z * z / 2.0e0 + z * SQRT(n01 * n00 / nullif(x0, 0) + z * z / 4.0e0) AS q_reach,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE n * n11 / (x1 * y1) END AS lift,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n * n10) = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE x1 * y0 / (n * n10) END END AS conviction,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 0.0e0 ELSE CASE WHEN (n11 * x0 + n01 * x1) = 0 THEN sign(det) * CAST(''Infinity'' AS DOUBLE) ELSE det / (n11 * x0 + n01 * x1) END END AS kemeny_f,
+    CASE WHEN x1 * x0 * y1 * y0 = 0 THEN CONCAT_WS('','', CASE WHEN n = 0 THEN ''empty'' END, CASE WHEN n > 0 AND x1 * x0 = 0 THEN ''constant_x'' END, CASE WHEN n > 0 AND y1 * y0 = 0 THEN ''constant_y'' END) ELSE CONCAT_WS('','', CASE WHEN det = 0 THEN ''independent'' END, CASE WHEN n11 = 0 THEN ''disjoint'' END, CASE WHEN n00 = 0 THEN ''exhaustive'' END, CASE WHEN n10 = 0 AND n01 > 0 THEN ''x_implies_y'' END, CASE WHEN n01 = 0 AND n10 > 0 THEN ''y_implies_x'' END, CASE WHEN n10 + n01 = 0 THEN ''equivalent'' END, CASE WHEN n10 * n01 = 0 AND 10 * n * n11 < 11 * x1 * y1 THEN ''independent_implication'' END, CASE WHEN LEAST(n11, n10, n01, n00) <= 5 THEN ''tiny_counts'' END) END AS flags,
+    adjusted_side * det < 0 AS direction_changed,
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN adjusted_side = 0 THEN 1 ELSE CASE WHEN risk_without = 0 THEN nullif(sign(risk_with), 0) * CAST(''Infinity'' AS DOUBLE) ELSE risk_with / risk_without END END END AS rr_adj,
+    adjusted_side * (risk_with - risk_without) AS excess_size,
+    safe_z_rough - (0.322232431088e0 + safe_z_rough * (1 + safe_z_rough * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05)))) / nullif((0.099348462606e0 + safe_z_rough * (0.588581570495e0 + safe_z_rough * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0)))), 0) AS safe_z,
+    CASE WHEN adjusted_side > 0 THEN room_above ELSE room_below END AS room_left
+  FROM with_adjusted_by
+),
+with_context_flags AS (
+  SELECT *,
+    n11 * p / nullif((n11 + p_reach), 0) AS p_low,
+    (n01 + q_reach) / nullif((x0 + z * z), 0) AS q_high,
+    n01 * q / nullif((n01 + q_reach), 0) AS q_low,
+    (n11 + p_reach) / nullif((x1 + z * z), 0) AS p_high,
+    CONCAT_WS('','', NULLIF(flags, ''''), CASE WHEN direction_changed THEN ''direction_changed'' END, CASE WHEN x1 * x0 > 0 AND CASE WHEN x1 < x0 THEN 2 * COALESCE(used_with_x, 0) < x1 ELSE 2 * COALESCE(used_without_x, 0) < x0 END THEN ''sparse_strata'' END, CASE WHEN lookalike THEN ''lookalike_label'' END, CASE WHEN has_nulls AND x1 * x0 * y1 * y0 = 0 THEN ''nulls_left_out'' END) AS "context_flags",
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN rr_adj_error > 0 THEN rr_adj * EXP(-z * rr_adj_error) ELSE NULL END END AS rr_adj_lower,
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN rr_adj_error > 0 THEN rr_adj * EXP(z * rr_adj_error) ELSE NULL END END AS rr_adj_upper,
+    cmh_variance + excess_size AS shifted_count,
+    room_left + excess_size - (room_left + 1) * POWER(1 - 1 / nullif((9 * (room_left + 1)), 0) + safe_z / nullif((3 * SQRT((room_left + 1))), 0), 3) AS sure_shortfall
+  FROM with_confidence
+),
+with_p_floor AS (
+  SELECT *,
+    p_low * (2 * p - p_low) AS p_floor,
+    z * z * n00 * n00 * q_high / nullif((x0 * x0 * (n00 + q_reach)), 0) AS q_above,
+    z * z * p_low * (n10 + p_reach) / nullif((x1 * (x1 + z * z)), 0) AS p_below,
+    q_low * (2 * q - q_low) AS q_floor,
+    z * z * n10 * n10 * p_high / nullif((x1 * x1 * (n10 + p_reach)), 0) AS p_above,
+    z * z * q_low * (n00 + q_reach) / nullif((x0 * (x0 + z * z)), 0) AS q_below,
+    shifted_count * POWER(GREATEST(0, 1 - 1 / nullif((9 * shifted_count), 0) - safe_z / nullif((3 * SQRT(shifted_count)), 0)), 3) - cmh_variance AS sure_growth
+  FROM with_context_flags
+),
+with_rr_floor AS (
+  SELECT *,
+    p_floor / nullif((p * q + SQRT(p_floor * q_above + q * q * p_below)), 0) AS rr_floor,
+    q_floor / nullif((q * p + SQRT(q_floor * p_above + p * p * q_below)), 0) AS inverse_rr_floor,
+    GREATEST(0, sure_growth, sure_shortfall) / nullif(excess_size, 0) AS sure_share
+  FROM with_p_floor
+),
+with_rr_lower AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n11 * x0 = 0 THEN 0 ELSE rr_floor END END AS rr_lower,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n01 * x1 = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE CASE WHEN inverse_rr_floor = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / inverse_rr_floor END END END AS rr_upper,
+    CASE WHEN sure_share > 0 THEN GREATEST(1, LEAST((risk_if_equal + sure_share * (higher_risk - risk_if_equal)) / nullif((risk_if_equal + sure_share * (lower_risk - risk_if_equal)), 0), higher_risk / nullif(lower_risk, 0) * EXP(-safe_z * rr_adj_error))) ELSE 1 END AS adjusted_strength
+  FROM with_rr_floor
+),
+with_adjusted_rr_safe AS (
+  SELECT *,
+    CASE WHEN adjusted_side > 0 THEN adjusted_strength ELSE CASE WHEN adjusted_strength = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / adjusted_strength END END AS "adjusted_rr_safe"
+  FROM with_rr_lower
+)
+SELECT "x", "y", "n11", "n10", "n01", "n00", "confidence", "baseline_risk", "rr", "rr_lower", "rr_upper", "lift", "conviction", "kemeny_f", "flags", "rr_safe", key0 AS grp, rr_adj, rr_adj_lower, rr_adj_upper, adjusted_by, n_used
+FROM (
+  SELECT key0, x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10", CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence", CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr", CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift", CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f", CAST("context_flags" AS STRING) AS "flags", CAST(rr_adj AS DOUBLE) AS "rr_adj", CAST(rr_adj_lower AS DOUBLE) AS "rr_adj_lower", CAST(rr_adj_upper AS DOUBLE) AS "rr_adj_upper", CAST("adjusted_rr_safe" AS DOUBLE) AS "rr_safe", CAST(adjusted_by AS STRING) AS "adjusted_by", CAST(n_used AS BIGINT) AS "n_used"
+  FROM with_adjusted_rr_safe
+)')
 );
 COMMENT ON MACRO TABLE "confirm" IS 'Do x and y go together? CONFIRM(x, y) over the rows of a table, as a table. [duckconfirm 0.2.0]';
 
 SET search_path = if(list_contains(getvariable('duckconfirm_taken'), 'TABLE confirm_pairs'),
   'duckconfirm_skipped', getvariable('duckconfirm_search_path'));
 CREATE OR REPLACE MACRO "confirm_pairs"
-  (table_name, unit_column, event_column, min_count := 1) AS TABLE WITH duckconfirm_source AS (
-  SELECT unit0, v0
+  (table_name, unit_column, event_column, min_count := 1) AS TABLE (
+WITH duckconfirm_source AS (
+  SELECT CASE
+    WHEN typeof(unit0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(unit0 AS DOUBLE)) THEN NULL ELSE unit0
+  END AS unit0,
+    CASE WHEN typeof(v0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(v0 AS DOUBLE)) THEN NULL ELSE v0 END AS v0
   FROM (
     SELECT CASE
       WHEN regexp_full_match(alias(unit_column), '''([^'']|'''')*''')
@@ -539,6 +1909,13 @@ CREATE OR REPLACE MACRO "confirm_pairs"
         concat(
           'duckconfirm: A table macro takes one column for each argument, not several. Call',
           ' it once for each, or store the query with CONFIRM as a view.'
+        )
+      )
+    WHEN ends_with(typeof(v0), ']')
+      THEN error(
+        concat(
+          'duckconfirm: A table macro cannot take its events from a list. Unnest the list ',
+          'in a CTE and use confirm_pairs, or store the query with CONFIRM as a view.'
         )
       )
     ELSE true
@@ -572,8 +1949,7 @@ SELECT * FROM (
           regexp_replace(
             translate(
               lower(nfc_normalize(label)),
-              'ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？',
-              'abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?'
+              'ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？', 'abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?'
             ),
             '[\s\pZ]+', ' ', 'g'
           )
@@ -687,17 +2063,16 @@ SELECT * FROM (
     SELECT *,
       safe_z_rough
         - (
-          0.322232431088e0 + safe_z_rough * (
-            1
-            + safe_z_rough * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05))
+          0.322232431088e0
+          + safe_z_rough * (
+            1 + safe_z_rough * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05))
           )
         )
           / nullif(
             (
               0.099348462606e0 + safe_z_rough * (
                 0.588581570495e0
-                + safe_z_rough
-                  * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0))
+                + safe_z_rough * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0))
               )
             ),
             0
@@ -760,8 +2135,7 @@ SELECT * FROM (
         WHEN x1 * x0 * y1 * y0 = 0
           THEN CONCAT_WS(
             ',', CASE WHEN n = 0 THEN 'empty' END,
-            CASE WHEN n > 0 AND x1 * x0 = 0 THEN 'constant_x' END,
-            CASE WHEN n > 0 AND y1 * y0 = 0 THEN 'constant_y' END
+            CASE WHEN n > 0 AND x1 * x0 = 0 THEN 'constant_x' END, CASE WHEN n > 0 AND y1 * y0 = 0 THEN 'constant_y' END
           )
         ELSE CONCAT_WS(
           ',', CASE WHEN det = 0 THEN 'independent' END, CASE WHEN n11 = 0 THEN 'disjoint' END,
@@ -897,14 +2271,3271 @@ SELECT * FROM (
       END AS rr_safe
     FROM with_crude_strength
   )
-  SELECT x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10",
-    CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence",
-    CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr",
-    CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift",
-    CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f",
-    CAST("context_flags" AS STRING) AS "flags", CAST(rr_safe AS DOUBLE) AS "rr_safe"
+  SELECT "x", "y", "n11", "n10", "n01", "n00", "confidence", "baseline_risk", "rr", "rr_lower", "rr_upper", "lift",
+    "conviction", "kemeny_f", "flags", "rr_safe", NULL AS grp, CAST(NULL AS DOUBLE) AS rr_adj,
+    CAST(NULL AS DOUBLE) AS rr_adj_lower, CAST(NULL AS DOUBLE) AS rr_adj_upper, CAST(NULL AS STRING) AS adjusted_by,
+    CAST(NULL AS BIGINT) AS n_used
+  FROM (
+    SELECT x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10",
+      CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence",
+      CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr",
+      CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift",
+      CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f",
+      CAST("context_flags" AS STRING) AS "flags", CAST(rr_safe AS DOUBLE) AS "rr_safe"
+    FROM with_rr_safe
+  )
+) WHERE n11 >= CASE
+   WHEN min_count >= 1 AND min_count % 1 = 0 THEN min_count
+   ELSE error(
+     concat(
+       'duckconfirm: min_count of confirm_pairs takes a whole number, 1 or more, but was', ' given ',
+       CAST(coalesce(CAST(min_count AS STRING), 'NULL') AS STRING), '.'
+     )
+   )
+ END
+),
+  (table_name, unit_column, event_column, adjust_activity, min_count := 1) AS TABLE (
+WITH duckconfirm_source AS (
+  SELECT CASE
+    WHEN typeof(unit0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(unit0 AS DOUBLE)) THEN NULL ELSE unit0
+  END AS unit0,
+    CASE WHEN typeof(v0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(v0 AS DOUBLE)) THEN NULL ELSE v0 END AS v0
+  FROM (
+    SELECT CASE
+      WHEN regexp_full_match(alias(unit_column), '''([^'']|'''')*''')
+        THEN error(
+          concat(
+            'duckconfirm: ', CAST(alias(unit_column) AS STRING), ' is a string, not a column. Leave out the quotes.'
+          )
+        )
+      ELSE unit_column
+    END AS unit0,
+      CASE
+        WHEN regexp_full_match(alias(event_column), '''([^'']|'''')*''')
+          THEN error(
+            concat(
+              'duckconfirm: ', CAST(alias(event_column) AS STRING), ' is a string, not a column. Leave out the quotes.'
+            )
+          )
+        ELSE event_column
+      END AS v0
+    FROM query_table(table_name)
+  )
+  WHERE CASE
+    WHEN len([UNPACK(typeof(COLUMNS(*)))]) > 2
+      THEN error(
+        concat(
+          'duckconfirm: A table macro takes one column for each argument, not several. Call',
+          ' it once for each, or store the query with CONFIRM as a view.'
+        )
+      )
+    WHEN ends_with(typeof(v0), ']')
+      THEN error(
+        concat(
+          'duckconfirm: A table macro cannot take its events from a list. Unnest the list ',
+          'in a CTE and use confirm_pairs, or store the query with CONFIRM as a view.'
+        )
+      )
+    ELSE true
+  END
+)
+SELECT * FROM query(CASE CAST(adjust_activity AS STRING) WHEN 'false' THEN 'WITH records AS MATERIALIZED (
+  SELECT unit0, v0
+  FROM duckconfirm_source
+  WHERE unit0 IS NOT NULL
+),
+x_rows AS NOT MATERIALIZED (
+  SELECT unit0, 0 AS x_var, v0 AS x_value
+  FROM records
+),
+x_values AS MATERIALIZED (
+  SELECT DISTINCT x_var AS var, x_value AS value
+  FROM x_rows
+  WHERE x_value IS NOT NULL
+),
+x_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM x_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+x_events AS MATERIALIZED (
+  SELECT -CAST(row_number() OVER (ORDER BY var, value) AS INT) AS id, var, value, false AS is_indicator, alike IS NOT NULL AS lookalike
+  FROM x_values
+  LEFT JOIN x_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+),
+event_ids AS (
+  SELECT r.unit0, xe.id AS x_id
+  FROM x_rows r
+  LEFT JOIN x_events xe ON xe.var = r.x_var AND xe.value = r.x_value
+),
+holdings AS MATERIALIZED (
+  SELECT h.*
+  FROM (
+    SELECT unit0, list_distinct(list(x_id)) AS x_ids
+    FROM event_ids
+    GROUP BY unit0
+  ) h
+  WHERE CASE WHEN CAST(len(h.x_ids) AS BIGINT) * len(h.x_ids) > 268435456 THEN error(concat(''duckconfirm: The result would have at least '', CAST(CAST(len(h.x_ids) AS BIGINT) * len(h.x_ids) AS STRING), '' pairs, since the unit '', CAST(concat_ws('', '', CAST(h.unit0 AS STRING)) AS STRING), '' alone holds '', CAST(len(h.x_ids) AS STRING), '' distinct events, but the limit is 268,435,456. Raise `min_count`, or leave '', ''outsized units out in WHERE.'')) ELSE true END
+),
+half_joint AS (
+  SELECT x_id, y_id, count(*) AS k
+  FROM (SELECT x_id, unnest(x_ids) AS y_id FROM (SELECT x_ids, unnest(x_ids) AS x_id FROM holdings))
+  WHERE x_id < y_id
+  GROUP BY x_id, y_id
+),
+joint AS (
+  SELECT pair.x_id, pair.y_id, k
+  FROM (SELECT unnest([struct_pack(x_id := x_id, y_id := y_id), struct_pack(x_id := y_id, y_id := x_id)]) AS pair, k FROM half_joint)
+),
+pairs AS (
+  SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
+  FROM joint t
+  JOIN x_events xe ON xe.id = t.x_id
+  JOIN x_events ye ON ye.id = t.y_id
+  WHERE xe.id <> ye.id AND t.k >= 1
+),
+totals AS (
+  SELECT count(*) AS k
+  FROM holdings
+),
+x_margins AS MATERIALIZED (
+  SELECT x_id, count(*) AS k
+  FROM (SELECT unnest(x_ids) AS x_id FROM holdings)
+  GROUP BY x_id
+),
+y_margins AS (
+  SELECT x_id AS y_id, k FROM x_margins
+),
+pair_counts AS (
+  SELECT x_var, x_value, y_var, y_value, y_is_indicator, lookalike, n11, x1 - n11 AS n10, y1 - n11 AS n01, n - x1 - (y1 - n11) AS n00
+  FROM (
+    SELECT p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, p.n11 AS n11,
+      coalesce(xm.k, 0) AS x1, coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n
+    FROM pairs p
+    LEFT JOIN totals t ON true
+    LEFT JOIN x_margins xm ON xm.x_id = p.x_id
+    LEFT JOIN y_margins ym ON ym.y_id = p.y_id
+  )
+),
+x_events_by_variable AS MATERIALIZED (
+  SELECT var, CAST(count(*) AS DOUBLE) AS k
+  FROM x_events
+  GROUP BY var
+),
+family AS (
+  SELECT sum(CASE WHEN xe.var = ye.var THEN xe.k * (ye.k - 1) ELSE xe.k * ye.k END) AS family_size
+  FROM x_events_by_variable xe
+  CROSS JOIN x_events_by_variable ye
+),
+family_as_doubles AS (
+  SELECT CAST(family_size AS DOUBLE) AS family_size, 0.95e0 AS level
+  FROM family
+),
+family_with_safe_z_rough AS (
+  SELECT *,
+    SQRT(-2 * CASE WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) > 0 THEN ln((1 - level) / nullif((2 * GREATEST(1, family_size)), 0)) WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) = 0 THEN -CAST(''Infinity'' AS DOUBLE) END) AS safe_z_rough
+  FROM family_as_doubles
+),
+family_with_safe_z AS (
+  SELECT *,
+    safe_z_rough - (0.322232431088e0 + safe_z_rough * (1 + safe_z_rough * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05)))) / nullif((0.099348462606e0 + safe_z_rough * (0.588581570495e0 + safe_z_rough * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0)))), 0) AS safe_z
+  FROM family_with_safe_z_rough
+),
+counts_in_family AS (
+  SELECT c.*, f.family_size, f.safe_z
+  FROM pair_counts c
+  CROSS JOIN family_with_safe_z f
+),
+counts_in_family_as_doubles AS (
+  SELECT x_var, x_value, y_var, y_value, y_is_indicator, lookalike, family_size, safe_z, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00, 1.9599639845400536e0 AS z
+  FROM counts_in_family
+),
+with_n AS (
+  SELECT *,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n01 + n00 AS x0,
+    CAST(CAST(n11 AS HUGEINT) * CAST(n00 AS HUGEINT) - CAST(n10 AS HUGEINT) * CAST(n01 AS HUGEINT) AS DOUBLE) AS det,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0
+  FROM counts_in_family_as_doubles
+),
+with_confidence AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x1 = 0 THEN nullif(sign(n11), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 / x1 END END AS confidence,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x0 = 0 THEN nullif(sign(n01), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n01 / x0 END END AS baseline_risk,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n01 * x1) = 0 THEN sign(n11 * x0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 * x0 / (n01 * x1) END END AS rr,
+    n11 / nullif(x1, 0) AS p,
+    z * z / 2.0e0 + z * SQRT(n11 * n10 / nullif(x1, 0) + z * z / 4.0e0) AS p_reach,
+    n01 / nullif(x0, 0) AS q,
+    z * z / 2.0e0 + z * SQRT(n01 * n00 / nullif(x0, 0) + z * z / 4.0e0) AS q_reach,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE n * n11 / (x1 * y1) END AS lift,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n * n10) = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE x1 * y0 / (n * n10) END END AS conviction,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 0.0e0 ELSE CASE WHEN (n11 * x0 + n01 * x1) = 0 THEN sign(det) * CAST(''Infinity'' AS DOUBLE) ELSE det / (n11 * x0 + n01 * x1) END END AS kemeny_f,
+    CASE WHEN x1 * x0 * y1 * y0 = 0 THEN CONCAT_WS('','', CASE WHEN n = 0 THEN ''empty'' END, CASE WHEN n > 0 AND x1 * x0 = 0 THEN ''constant_x'' END, CASE WHEN n > 0 AND y1 * y0 = 0 THEN ''constant_y'' END) ELSE CONCAT_WS('','', CASE WHEN det = 0 THEN ''independent'' END, CASE WHEN n11 = 0 THEN ''disjoint'' END, CASE WHEN n00 = 0 THEN ''exhaustive'' END, CASE WHEN n10 = 0 AND n01 > 0 THEN ''x_implies_y'' END, CASE WHEN n01 = 0 AND n10 > 0 THEN ''y_implies_x'' END, CASE WHEN n10 + n01 = 0 THEN ''equivalent'' END, CASE WHEN n10 * n01 = 0 AND 10 * n * n11 < 11 * x1 * y1 THEN ''independent_implication'' END, CASE WHEN LEAST(n11, n10, n01, n00) <= 5 THEN ''tiny_counts'' END) END AS flags,
+    CASE WHEN det > 0 THEN n11 ELSE n01 END AS crude_strength_hits,
+    CASE WHEN det > 0 THEN n10 ELSE n00 END AS crude_strength_misses,
+    CASE WHEN det > 0 THEN n01 ELSE n11 END AS crude_strength_other_hits,
+    CASE WHEN det > 0 THEN n00 ELSE n10 END AS crude_strength_other_misses
+  FROM with_n
+),
+with_context_flags AS (
+  SELECT *,
+    n11 * p / nullif((n11 + p_reach), 0) AS p_low,
+    (n01 + q_reach) / nullif((x0 + z * z), 0) AS q_high,
+    n01 * q / nullif((n01 + q_reach), 0) AS q_low,
+    (n11 + p_reach) / nullif((x1 + z * z), 0) AS p_high,
+    CONCAT_WS('','', NULLIF(flags, ''''), CASE WHEN lookalike THEN ''lookalike_label'' END) AS "context_flags",
+    1 / nullif((9 * crude_strength_hits), 0) AS crude_strength_odds_s,
+    1 / nullif((9 * crude_strength_misses + 9), 0) AS crude_strength_odds_r,
+    crude_strength_hits / nullif((crude_strength_hits + crude_strength_misses), 0) AS crude_strength_p,
+    crude_strength_other_hits / nullif((crude_strength_other_hits + crude_strength_other_misses), 0) AS crude_strength_q,
+    1 / nullif((9 * crude_strength_other_misses), 0) AS crude_strength_other_odds_s,
+    1 / nullif((9 * crude_strength_other_hits + 9), 0) AS crude_strength_other_odds_r
+  FROM with_confidence
+),
+with_p_floor AS (
+  SELECT *,
+    p_low * (2 * p - p_low) AS p_floor,
+    z * z * n00 * n00 * q_high / nullif((x0 * x0 * (n00 + q_reach)), 0) AS q_above,
+    z * z * p_low * (n10 + p_reach) / nullif((x1 * (x1 + z * z)), 0) AS p_below,
+    q_low * (2 * q - q_low) AS q_floor,
+    z * z * n10 * n10 * p_high / nullif((x1 * x1 * (n10 + p_reach)), 0) AS p_above,
+    z * z * q_low * (n00 + q_reach) / nullif((x0 * (x0 + z * z)), 0) AS q_below,
+    GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) - safe_z * safe_z * crude_strength_odds_s) / nullif(((1 - crude_strength_odds_s) * (1 - crude_strength_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) * crude_strength_odds_r + (1 - crude_strength_odds_r) * (1 - crude_strength_odds_r) * crude_strength_odds_s - safe_z * safe_z * crude_strength_odds_r * crude_strength_odds_s))), 0) AS crude_strength_odds_root,
+    GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) - safe_z * safe_z * crude_strength_other_odds_s) / nullif(((1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) * crude_strength_other_odds_r + (1 - crude_strength_other_odds_r) * (1 - crude_strength_other_odds_r) * crude_strength_other_odds_s - safe_z * safe_z * crude_strength_other_odds_r * crude_strength_other_odds_s))), 0) AS crude_strength_other_odds_root
+  FROM with_context_flags
+),
+with_rr_floor AS (
+  SELECT *,
+    p_floor / nullif((p * q + SQRT(p_floor * q_above + q * q * p_below)), 0) AS rr_floor,
+    q_floor / nullif((q * p + SQRT(q_floor * p_above + p * p * q_below)), 0) AS inverse_rr_floor,
+    CASE WHEN crude_strength_hits >= 1 THEN crude_strength_odds_root * crude_strength_odds_root * crude_strength_odds_root * crude_strength_hits / nullif((crude_strength_misses + 1), 0) ELSE 0 END AS crude_strength_odds,
+    CASE WHEN crude_strength_other_misses >= 1 THEN crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_misses / nullif((crude_strength_other_hits + 1), 0) ELSE 0 END AS crude_strength_other_odds
+  FROM with_p_floor
+),
+with_rr_lower AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n11 * x0 = 0 THEN 0 ELSE rr_floor END END AS rr_lower,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n01 * x1 = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE CASE WHEN inverse_rr_floor = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / inverse_rr_floor END END END AS rr_upper,
+    crude_strength_odds / nullif((1 + crude_strength_odds), 0) AS crude_strength_low,
+    1 / nullif((1 + crude_strength_other_odds), 0) AS crude_strength_high
+  FROM with_rr_floor
+),
+with_crude_strength AS (
+  SELECT *,
+    GREATEST(1, (crude_strength_low * (2 * crude_strength_p - crude_strength_low)) / nullif((crude_strength_p * crude_strength_q + SQRT((crude_strength_low * (2 * crude_strength_p - crude_strength_low)) * (crude_strength_high - crude_strength_q) * (crude_strength_high - crude_strength_q) + crude_strength_q * crude_strength_q * (crude_strength_p - crude_strength_low) * (crude_strength_p - crude_strength_low))), 0)) AS crude_strength
+  FROM with_rr_lower
+),
+with_rr_safe AS (
+  SELECT *,
+    CASE WHEN det > 0 THEN crude_strength ELSE CASE WHEN crude_strength = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / crude_strength END END AS rr_safe
+  FROM with_crude_strength
+)
+SELECT "x", "y", "n11", "n10", "n01", "n00", "confidence", "baseline_risk", "rr", "rr_lower", "rr_upper", "lift", "conviction", "kemeny_f", "flags", "rr_safe", NULL AS grp, CAST(NULL AS DOUBLE) AS rr_adj, CAST(NULL AS DOUBLE) AS rr_adj_lower, CAST(NULL AS DOUBLE) AS rr_adj_upper, CAST(NULL AS STRING) AS adjusted_by, CAST(NULL AS BIGINT) AS n_used
+FROM (
+  SELECT x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10", CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence", CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr", CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift", CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f", CAST("context_flags" AS STRING) AS "flags", CAST(rr_safe AS DOUBLE) AS "rr_safe"
   FROM with_rr_safe
-) WHERE n11 >= CASE WHEN min_count >= 1 AND min_count % 1 = 0 THEN min_count ELSE error(concat('duckconfirm: min_count of confirm_pairs takes a whole number, 1 or more, but was', ' given ', CAST(coalesce(CAST(min_count AS STRING), 'NULL') AS STRING), '.')) END;
+)' WHEN 'true' THEN 'WITH records AS MATERIALIZED (
+  SELECT unit0, v0
+  FROM duckconfirm_source
+  WHERE unit0 IS NOT NULL
+),
+x_rows AS NOT MATERIALIZED (
+  SELECT unit0, 0 AS x_var, v0 AS x_value
+  FROM records
+),
+x_values AS MATERIALIZED (
+  SELECT DISTINCT x_var AS var, x_value AS value
+  FROM x_rows
+  WHERE x_value IS NOT NULL
+),
+x_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM x_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+x_events AS MATERIALIZED (
+  SELECT -CAST(row_number() OVER (ORDER BY var, value) AS INT) AS id, var, value, false AS is_indicator, alike IS NOT NULL AS lookalike
+  FROM x_values
+  LEFT JOIN x_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+),
+event_ids AS (
+  SELECT r.unit0, xe.id AS x_id
+  FROM x_rows r
+  LEFT JOIN x_events xe ON xe.var = r.x_var AND xe.value = r.x_value
+),
+units AS (
+  SELECT unit0, CAST(least(count(DISTINCT v0), 32 + ceil(ln(greatest(count(DISTINCT v0), 32) / 32.0e0) / 0.09531017980432493e0)) AS BIGINT) AS activity, CAST(least(count(DISTINCT v0) - 1, 32 + ceil(ln(greatest(count(DISTINCT v0) - 1, 32) / 32.0e0) / 0.09531017980432493e0)) AS BIGINT) AS activity_less_one
+  FROM records
+  GROUP BY unit0
+),
+holdings AS MATERIALIZED (
+  SELECT h.*, u.activity, u.activity_less_one
+  FROM (
+    SELECT unit0, list_distinct(list(x_id)) AS x_ids
+    FROM event_ids
+    GROUP BY unit0
+  ) h
+  JOIN units u ON h.unit0 = u.unit0
+  WHERE CASE WHEN CAST(len(h.x_ids) AS BIGINT) * len(h.x_ids) > 268435456 THEN error(concat(''duckconfirm: The result would have at least '', CAST(CAST(len(h.x_ids) AS BIGINT) * len(h.x_ids) AS STRING), '' pairs, since the unit '', CAST(concat_ws('', '', CAST(h.unit0 AS STRING)) AS STRING), '' alone holds '', CAST(len(h.x_ids) AS STRING), '' distinct events, but the limit is 268,435,456. Raise `min_count`, or leave '', ''outsized units out in WHERE.'')) ELSE true END
+),
+half_joint AS (
+  SELECT x_id, y_id, activity, activity_less_one, count(*) AS k
+  FROM (SELECT activity, activity_less_one, x_id, unnest(x_ids) AS y_id FROM (SELECT activity, activity_less_one, x_ids, unnest(x_ids) AS x_id FROM holdings))
+  WHERE x_id < y_id
+  GROUP BY x_id, y_id, activity, activity_less_one
+),
+joint AS MATERIALIZED (
+  SELECT pair.x_id, pair.y_id, activity, activity_less_one, k
+  FROM (SELECT unnest([struct_pack(x_id := x_id, y_id := y_id), struct_pack(x_id := y_id, y_id := x_id)]) AS pair, activity, activity_less_one, k FROM half_joint)
+),
+together AS (
+  SELECT x_id, y_id, CAST(sum(k) AS BIGINT) AS k
+  FROM joint
+  GROUP BY x_id, y_id
+),
+pairs AS MATERIALIZED (
+  SELECT xe.id AS x_id, ye.id AS y_id, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
+  FROM together t
+  JOIN x_events xe ON xe.id = t.x_id
+  JOIN x_events ye ON ye.id = t.y_id
+  WHERE xe.id <> ye.id AND t.k >= 1
+),
+totals AS (
+  SELECT activity, activity_less_one, count(*) AS k
+  FROM holdings
+  GROUP BY activity, activity_less_one
+),
+x_margins AS MATERIALIZED (
+  SELECT x_id, activity, activity_less_one, count(*) AS k
+  FROM (SELECT activity, activity_less_one, unnest(x_ids) AS x_id FROM holdings)
+  GROUP BY x_id, activity, activity_less_one
+),
+y_margins AS (
+  SELECT x_id AS y_id, activity, activity_less_one, k FROM x_margins
+),
+stratum_cells AS MATERIALIZED (
+  SELECT x_id, y_id, activity, activity_less_one, n11, x1 - n11 AS n10, y1 - n11 AS n01, n - x1 - (y1 - n11) AS n00
+  FROM (
+    SELECT p.x_id, p.y_id, t.activity, t.activity_less_one, coalesce(j.k, 0) AS n11,
+      coalesce(xm.k, 0) AS x1, coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n
+    FROM pairs p
+    LEFT JOIN totals t ON true
+    LEFT JOIN x_margins xm ON xm.x_id = p.x_id AND t.activity IS NOT DISTINCT FROM xm.activity AND t.activity_less_one IS NOT DISTINCT FROM xm.activity_less_one
+    LEFT JOIN y_margins ym ON ym.y_id = p.y_id AND t.activity IS NOT DISTINCT FROM ym.activity AND t.activity_less_one IS NOT DISTINCT FROM ym.activity_less_one
+    LEFT JOIN joint j ON j.x_id = p.x_id AND j.y_id = p.y_id AND t.activity IS NOT DISTINCT FROM j.activity AND t.activity_less_one IS NOT DISTINCT FROM j.activity_less_one
+  )
+),
+matched_cells AS (
+  SELECT x_id, y_id, activity, CAST(sum(n11) AS BIGINT) AS n11, CAST(sum(n10) AS BIGINT) AS n10, CAST(sum(n01) AS BIGINT) AS n01, CAST(sum(n00) AS BIGINT) AS n00
+  FROM (
+    SELECT x_id, y_id, activity_less_one AS activity, n11 AS n11, n10 AS n10, 0 AS n01, 0 AS n00 FROM stratum_cells
+    UNION ALL
+    SELECT x_id, y_id, activity, 0 AS n11, 0 AS n10, n01 AS n01, n00 AS n00 FROM stratum_cells
+  )
+  GROUP BY x_id, y_id, activity
+),
+pair_sums_cells AS (
+  SELECT x_id, y_id, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00
+  FROM matched_cells
+),
+pair_sums_with_x0 AS (
+  SELECT *,
+    n01 + n00 AS x0,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0
+  FROM pair_sums_cells
+),
+pair_sums AS (
+  SELECT x_id, y_id, CAST(sum(n11) AS BIGINT) AS n11, CAST(sum(n10) AS BIGINT) AS n10, CAST(sum(n01) AS BIGINT) AS n01, CAST(sum(n00) AS BIGINT) AS n00, CAST(sum(n11 * x0 / nullif(n, 0)) AS DOUBLE) AS risk_with, CAST(sum(n01 * x1 / nullif(n, 0)) AS DOUBLE) AS risk_without, CAST(sum(SIGN(x0) * x1) AS DOUBLE) AS used_with_x, CAST(sum(SIGN(x1) * x0) AS DOUBLE) AS used_without_x, CAST(sum(SIGN(x1 * x0)) AS DOUBLE) AS usable_strata, CAST(sum((n11 * n00 * x1 + n01 * n10 * x0) / nullif((n * n), 0)) AS DOUBLE) AS risk_spread, CAST(sum(x1 * x0 * y1 * y0 / nullif((n * n * (n - 1)), 0)) AS DOUBLE) AS cmh_variance, CAST(sum(LEAST(n10, n01)) AS DOUBLE) AS room_above, CAST(sum(LEAST(n11, n00)) AS DOUBLE) AS room_below, CAST(sum(x1 * x0 * y1 / nullif((n * n), 0)) AS DOUBLE) AS risk_if_equal
+  FROM pair_sums_with_x0
+  GROUP BY x_id, y_id
+),
+pair_counts AS (
+  SELECT p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, s.n11, s.n10, s.n01, s.n00, s.risk_with, s.risk_without, s.used_with_x, s.used_without_x, s.usable_strata, s.risk_spread, s.cmh_variance, s.room_above, s.room_below, s.risk_if_equal
+  FROM pairs p
+  JOIN pair_sums s ON s.x_id = p.x_id AND s.y_id = p.y_id
+),
+x_events_by_variable AS MATERIALIZED (
+  SELECT var, CAST(count(*) AS DOUBLE) AS k
+  FROM x_events
+  GROUP BY var
+),
+family AS (
+  SELECT sum(CASE WHEN xe.var = ye.var THEN xe.k * (ye.k - 1) ELSE xe.k * ye.k END) AS family_size
+  FROM x_events_by_variable xe
+  CROSS JOIN x_events_by_variable ye
+),
+family_as_doubles AS (
+  SELECT CAST(family_size AS DOUBLE) AS family_size, 0.95e0 AS level
+  FROM family
+),
+family_with_safe_z_rough AS (
+  SELECT *,
+    SQRT(-2 * CASE WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) > 0 THEN ln((1 - level) / nullif((2 * GREATEST(1, family_size)), 0)) WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) = 0 THEN -CAST(''Infinity'' AS DOUBLE) END) AS safe_z_rough
+  FROM family_as_doubles
+),
+family_with_safe_z AS (
+  SELECT *,
+    safe_z_rough - (0.322232431088e0 + safe_z_rough * (1 + safe_z_rough * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05)))) / nullif((0.099348462606e0 + safe_z_rough * (0.588581570495e0 + safe_z_rough * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0)))), 0) AS safe_z
+  FROM family_with_safe_z_rough
+),
+counts_in_family AS (
+  SELECT c.*, f.family_size, f.safe_z
+  FROM pair_counts c
+  CROSS JOIN family_with_safe_z f
+),
+counts_in_family_as_doubles AS (
+  SELECT x_var, x_value, y_var, y_value, y_is_indicator, lookalike, risk_with, risk_without, used_with_x, used_without_x, usable_strata, risk_spread, cmh_variance, room_above, room_below, risk_if_equal, family_size, safe_z, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00, 1.9599639845400536e0 AS z
+  FROM counts_in_family
+),
+with_adjusted_by AS (
+  SELECT *,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n01 + n00 AS x0,
+    CAST(CAST(n11 AS HUGEINT) * CAST(n00 AS HUGEINT) - CAST(n10 AS HUGEINT) * CAST(n01 AS HUGEINT) AS DOUBLE) AS det,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0,
+    CASE WHEN ABS(risk_with - risk_without) <= 1e-13 * risk_with THEN 0 ELSE SIGN(risk_with - risk_without) END AS adjusted_side,
+    SQRT(risk_spread / nullif((risk_with * risk_without), 0)) AS rr_adj_error,
+    GREATEST(risk_with, risk_without) AS higher_risk,
+    LEAST(risk_with, risk_without) AS lower_risk,
+    ''strata'' AS adjusted_by,
+    COALESCE(used_with_x + used_without_x, 0) AS n_used
+  FROM counts_in_family_as_doubles
+),
+with_confidence AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x1 = 0 THEN nullif(sign(n11), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 / x1 END END AS confidence,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x0 = 0 THEN nullif(sign(n01), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n01 / x0 END END AS baseline_risk,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n01 * x1) = 0 THEN sign(n11 * x0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 * x0 / (n01 * x1) END END AS rr,
+    n11 / nullif(x1, 0) AS p,
+    z * z / 2.0e0 + z * SQRT(n11 * n10 / nullif(x1, 0) + z * z / 4.0e0) AS p_reach,
+    n01 / nullif(x0, 0) AS q,
+    z * z / 2.0e0 + z * SQRT(n01 * n00 / nullif(x0, 0) + z * z / 4.0e0) AS q_reach,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE n * n11 / (x1 * y1) END AS lift,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n * n10) = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE x1 * y0 / (n * n10) END END AS conviction,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 0.0e0 ELSE CASE WHEN (n11 * x0 + n01 * x1) = 0 THEN sign(det) * CAST(''Infinity'' AS DOUBLE) ELSE det / (n11 * x0 + n01 * x1) END END AS kemeny_f,
+    CASE WHEN x1 * x0 * y1 * y0 = 0 THEN CONCAT_WS('','', CASE WHEN n = 0 THEN ''empty'' END, CASE WHEN n > 0 AND x1 * x0 = 0 THEN ''constant_x'' END, CASE WHEN n > 0 AND y1 * y0 = 0 THEN ''constant_y'' END) ELSE CONCAT_WS('','', CASE WHEN det = 0 THEN ''independent'' END, CASE WHEN n11 = 0 THEN ''disjoint'' END, CASE WHEN n00 = 0 THEN ''exhaustive'' END, CASE WHEN n10 = 0 AND n01 > 0 THEN ''x_implies_y'' END, CASE WHEN n01 = 0 AND n10 > 0 THEN ''y_implies_x'' END, CASE WHEN n10 + n01 = 0 THEN ''equivalent'' END, CASE WHEN n10 * n01 = 0 AND 10 * n * n11 < 11 * x1 * y1 THEN ''independent_implication'' END, CASE WHEN LEAST(n11, n10, n01, n00) <= 5 THEN ''tiny_counts'' END) END AS flags,
+    adjusted_side * det < 0 AS direction_changed,
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN adjusted_side = 0 THEN 1 ELSE CASE WHEN risk_without = 0 THEN nullif(sign(risk_with), 0) * CAST(''Infinity'' AS DOUBLE) ELSE risk_with / risk_without END END END AS rr_adj,
+    adjusted_side * (risk_with - risk_without) AS excess_size,
+    CASE WHEN adjusted_side > 0 THEN room_above ELSE room_below END AS room_left,
+    CASE WHEN det > 0 THEN n11 ELSE n01 END AS crude_strength_hits,
+    CASE WHEN det > 0 THEN n10 ELSE n00 END AS crude_strength_misses,
+    CASE WHEN det > 0 THEN n01 ELSE n11 END AS crude_strength_other_hits,
+    CASE WHEN det > 0 THEN n00 ELSE n10 END AS crude_strength_other_misses
+  FROM with_adjusted_by
+),
+with_context_flags AS (
+  SELECT *,
+    n11 * p / nullif((n11 + p_reach), 0) AS p_low,
+    (n01 + q_reach) / nullif((x0 + z * z), 0) AS q_high,
+    n01 * q / nullif((n01 + q_reach), 0) AS q_low,
+    (n11 + p_reach) / nullif((x1 + z * z), 0) AS p_high,
+    CONCAT_WS('','', NULLIF(flags, ''''), CASE WHEN direction_changed THEN ''direction_changed'' END, CASE WHEN x1 * x0 > 0 AND CASE WHEN x1 < x0 THEN 2 * COALESCE(used_with_x, 0) < x1 ELSE 2 * COALESCE(used_without_x, 0) < x0 END THEN ''sparse_strata'' END, CASE WHEN lookalike THEN ''lookalike_label'' END) AS "context_flags",
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN rr_adj_error > 0 THEN rr_adj * EXP(-z * rr_adj_error) ELSE NULL END END AS rr_adj_lower,
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN rr_adj_error > 0 THEN rr_adj * EXP(z * rr_adj_error) ELSE NULL END END AS rr_adj_upper,
+    cmh_variance + excess_size AS shifted_count,
+    room_left + excess_size - (room_left + 1) * POWER(1 - 1 / nullif((9 * (room_left + 1)), 0) + safe_z / nullif((3 * SQRT((room_left + 1))), 0), 3) AS sure_shortfall,
+    1 / nullif((9 * crude_strength_hits), 0) AS crude_strength_odds_s,
+    1 / nullif((9 * crude_strength_misses + 9), 0) AS crude_strength_odds_r,
+    crude_strength_hits / nullif((crude_strength_hits + crude_strength_misses), 0) AS crude_strength_p,
+    crude_strength_other_hits / nullif((crude_strength_other_hits + crude_strength_other_misses), 0) AS crude_strength_q,
+    1 / nullif((9 * crude_strength_other_misses), 0) AS crude_strength_other_odds_s,
+    1 / nullif((9 * crude_strength_other_hits + 9), 0) AS crude_strength_other_odds_r
+  FROM with_confidence
+),
+with_p_floor AS (
+  SELECT *,
+    p_low * (2 * p - p_low) AS p_floor,
+    z * z * n00 * n00 * q_high / nullif((x0 * x0 * (n00 + q_reach)), 0) AS q_above,
+    z * z * p_low * (n10 + p_reach) / nullif((x1 * (x1 + z * z)), 0) AS p_below,
+    q_low * (2 * q - q_low) AS q_floor,
+    z * z * n10 * n10 * p_high / nullif((x1 * x1 * (n10 + p_reach)), 0) AS p_above,
+    z * z * q_low * (n00 + q_reach) / nullif((x0 * (x0 + z * z)), 0) AS q_below,
+    shifted_count * POWER(GREATEST(0, 1 - 1 / nullif((9 * shifted_count), 0) - safe_z / nullif((3 * SQRT(shifted_count)), 0)), 3) - cmh_variance AS sure_growth,
+    GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) - safe_z * safe_z * crude_strength_odds_s) / nullif(((1 - crude_strength_odds_s) * (1 - crude_strength_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) * crude_strength_odds_r + (1 - crude_strength_odds_r) * (1 - crude_strength_odds_r) * crude_strength_odds_s - safe_z * safe_z * crude_strength_odds_r * crude_strength_odds_s))), 0) AS crude_strength_odds_root,
+    GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) - safe_z * safe_z * crude_strength_other_odds_s) / nullif(((1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) * crude_strength_other_odds_r + (1 - crude_strength_other_odds_r) * (1 - crude_strength_other_odds_r) * crude_strength_other_odds_s - safe_z * safe_z * crude_strength_other_odds_r * crude_strength_other_odds_s))), 0) AS crude_strength_other_odds_root
+  FROM with_context_flags
+),
+with_rr_floor AS (
+  SELECT *,
+    p_floor / nullif((p * q + SQRT(p_floor * q_above + q * q * p_below)), 0) AS rr_floor,
+    q_floor / nullif((q * p + SQRT(q_floor * p_above + p * p * q_below)), 0) AS inverse_rr_floor,
+    GREATEST(0, sure_growth, sure_shortfall) / nullif(excess_size, 0) AS sure_share,
+    CASE WHEN crude_strength_hits >= 1 THEN crude_strength_odds_root * crude_strength_odds_root * crude_strength_odds_root * crude_strength_hits / nullif((crude_strength_misses + 1), 0) ELSE 0 END AS crude_strength_odds,
+    CASE WHEN crude_strength_other_misses >= 1 THEN crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_misses / nullif((crude_strength_other_hits + 1), 0) ELSE 0 END AS crude_strength_other_odds
+  FROM with_p_floor
+),
+with_rr_lower AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n11 * x0 = 0 THEN 0 ELSE rr_floor END END AS rr_lower,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n01 * x1 = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE CASE WHEN inverse_rr_floor = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / inverse_rr_floor END END END AS rr_upper,
+    CASE WHEN sure_share > 0 THEN GREATEST(1, LEAST((risk_if_equal + sure_share * (higher_risk - risk_if_equal)) / nullif((risk_if_equal + sure_share * (lower_risk - risk_if_equal)), 0), higher_risk / nullif(lower_risk, 0) * EXP(-safe_z * rr_adj_error))) ELSE 1 END AS adjusted_strength,
+    crude_strength_odds / nullif((1 + crude_strength_odds), 0) AS crude_strength_low,
+    1 / nullif((1 + crude_strength_other_odds), 0) AS crude_strength_high
+  FROM with_rr_floor
+),
+with_crude_strength AS (
+  SELECT *,
+    GREATEST(1, (crude_strength_low * (2 * crude_strength_p - crude_strength_low)) / nullif((crude_strength_p * crude_strength_q + SQRT((crude_strength_low * (2 * crude_strength_p - crude_strength_low)) * (crude_strength_high - crude_strength_q) * (crude_strength_high - crude_strength_q) + crude_strength_q * crude_strength_q * (crude_strength_p - crude_strength_low) * (crude_strength_p - crude_strength_low))), 0)) AS crude_strength
+  FROM with_rr_lower
+),
+with_rr_safe AS (
+  SELECT *,
+    CASE WHEN det > 0 THEN crude_strength ELSE CASE WHEN crude_strength = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / crude_strength END END AS rr_safe
+  FROM with_crude_strength
+),
+with_activity_rr_safe AS (
+  SELECT *,
+    CASE WHEN adjusted_side > 0 THEN adjusted_strength WHEN rr_safe < 1 THEN CASE WHEN adjusted_strength = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / adjusted_strength END ELSE 1 END AS "activity_rr_safe"
+  FROM with_rr_safe
+)
+SELECT "x", "y", "n11", "n10", "n01", "n00", "confidence", "baseline_risk", "rr", "rr_lower", "rr_upper", "lift", "conviction", "kemeny_f", "flags", "rr_safe", NULL AS grp, rr_adj, rr_adj_lower, rr_adj_upper, adjusted_by, n_used
+FROM (
+  SELECT x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10", CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence", CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr", CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift", CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f", CAST("context_flags" AS STRING) AS "flags", CAST(rr_adj AS DOUBLE) AS "rr_adj", CAST(rr_adj_lower AS DOUBLE) AS "rr_adj_lower", CAST(rr_adj_upper AS DOUBLE) AS "rr_adj_upper", CAST("activity_rr_safe" AS DOUBLE) AS "rr_safe", CAST(adjusted_by AS STRING) AS "adjusted_by", CAST(n_used AS BIGINT) AS "n_used"
+  FROM with_activity_rr_safe
+)' ELSE error(concat('duckconfirm: `adjust_activity` takes true or false.')) END) WHERE n11 >= CASE
+   WHEN min_count >= 1 AND min_count % 1 = 0 THEN min_count
+   ELSE error(
+     concat(
+       'duckconfirm: min_count of confirm_pairs takes a whole number, 1 or more, but was', ' given ',
+       CAST(coalesce(CAST(min_count AS STRING), 'NULL') AS STRING), '.'
+     )
+   )
+ END
+),
+  (table_name, unit_column, event_column, "by", adjust_activity := false, min_count := 1) AS TABLE (
+WITH duckconfirm_source AS (
+  SELECT CASE
+    WHEN typeof(unit0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(unit0 AS DOUBLE)) THEN NULL ELSE unit0
+  END AS unit0,
+    CASE WHEN typeof(v0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(v0 AS DOUBLE)) THEN NULL ELSE v0 END AS v0,
+    CASE WHEN typeof(key0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(key0 AS DOUBLE)) THEN NULL ELSE key0 END AS key0
+  FROM (
+    SELECT CASE
+      WHEN regexp_full_match(alias(unit_column), '''([^'']|'''')*''')
+        THEN error(
+          concat(
+            'duckconfirm: ', CAST(alias(unit_column) AS STRING), ' is a string, not a column. Leave out the quotes.'
+          )
+        )
+      ELSE unit_column
+    END AS unit0,
+      CASE
+        WHEN regexp_full_match(alias(event_column), '''([^'']|'''')*''')
+          THEN error(
+            concat(
+              'duckconfirm: ', CAST(alias(event_column) AS STRING), ' is a string, not a column. Leave out the quotes.'
+            )
+          )
+        ELSE event_column
+      END AS v0,
+      CASE
+        WHEN regexp_full_match(alias("by"), '((main\.)?.?(row.?|list_value)\()?''([^'']|'''')*''([,)].*)?')
+          THEN error(
+            concat('duckconfirm: ', CAST(alias("by") AS STRING), ' is a string, not a column. Leave out the quotes.')
+          )
+        ELSE "by"
+      END AS key0
+    FROM query_table(table_name)
+  )
+  WHERE CASE
+    WHEN len([UNPACK(typeof(COLUMNS(*)))]) > 3
+      THEN error(
+        concat(
+          'duckconfirm: A table macro takes one column for each argument, not several. Call',
+          ' it once for each, or store the query with CONFIRM as a view.'
+        )
+      )
+    WHEN ends_with(typeof(v0), ']')
+      THEN error(
+        concat(
+          'duckconfirm: A table macro cannot take its events from a list. Unnest the list ',
+          'in a CTE and use confirm_pairs, or store the query with CONFIRM as a view.'
+        )
+      )
+    WHEN regexp_matches(typeof(key0), '(FLOAT|DOUBLE).') AND regexp_matches(CAST(key0 AS STRING), '[ (\[]-?nan[,)\]}]')
+      THEN error(
+        concat(
+          'duckconfirm: One of several columns in `by` or `adjust` holds NaN. To take it as',
+          ' unknown, write nullif(column, ''NaN''
+        ).'
+      ))
+    ELSE true
+  END
+)
+SELECT * FROM query(CASE CAST(adjust_activity AS STRING) WHEN 'false' THEN 'WITH records AS MATERIALIZED (
+  SELECT key0, unit0, v0
+  FROM duckconfirm_source
+  WHERE unit0 IS NOT NULL
+),
+x_rows AS NOT MATERIALIZED (
+  SELECT key0, unit0, 0 AS x_var, v0 AS x_value
+  FROM records
+),
+x_values AS MATERIALIZED (
+  SELECT DISTINCT key0, x_var AS var, x_value AS value
+  FROM x_rows
+  WHERE x_value IS NOT NULL
+),
+x_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM x_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+x_events AS MATERIALIZED (
+  SELECT -CAST(row_number() OVER (ORDER BY key0, var, value) AS INT) AS id, key0, var, value, false AS is_indicator, alike IS NOT NULL AS lookalike
+  FROM x_values
+  LEFT JOIN x_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+),
+event_ids AS (
+  SELECT r.key0, r.unit0, xe.id AS x_id
+  FROM x_rows r
+  LEFT JOIN x_events xe ON xe.var = r.x_var AND xe.value = r.x_value AND r.key0 IS NOT DISTINCT FROM xe.key0
+),
+holdings AS MATERIALIZED (
+  SELECT h.*
+  FROM (
+    SELECT key0, unit0, list_distinct(list(x_id)) AS x_ids
+    FROM event_ids
+    GROUP BY key0, unit0
+  ) h
+  WHERE CASE WHEN CAST(len(h.x_ids) AS BIGINT) * len(h.x_ids) > 268435456 THEN error(concat(''duckconfirm: The result would have at least '', CAST(CAST(len(h.x_ids) AS BIGINT) * len(h.x_ids) AS STRING), '' pairs, since the unit '', CAST(concat_ws('', '', CAST(h.unit0 AS STRING)) AS STRING), '' alone holds '', CAST(len(h.x_ids) AS STRING), '' distinct events, but the limit is 268,435,456. Raise `min_count`, or leave '', ''outsized units out in WHERE.'')) ELSE true END
+),
+half_joint AS (
+  SELECT x_id, y_id, count(*) AS k
+  FROM (SELECT x_id, unnest(x_ids) AS y_id FROM (SELECT x_ids, unnest(x_ids) AS x_id FROM holdings))
+  WHERE x_id < y_id
+  GROUP BY x_id, y_id
+),
+joint AS (
+  SELECT pair.x_id, pair.y_id, k
+  FROM (SELECT unnest([struct_pack(x_id := x_id, y_id := y_id), struct_pack(x_id := y_id, y_id := x_id)]) AS pair, k FROM half_joint)
+),
+pairs AS (
+  SELECT xe.id AS x_id, ye.id AS y_id, xe.key0, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
+  FROM joint t
+  JOIN x_events xe ON xe.id = t.x_id
+  JOIN x_events ye ON ye.id = t.y_id
+  WHERE xe.id <> ye.id AND t.k >= 1
+),
+totals AS (
+  SELECT key0, count(*) AS k
+  FROM holdings
+  GROUP BY key0
+),
+x_margins AS MATERIALIZED (
+  SELECT x_id, count(*) AS k
+  FROM (SELECT unnest(x_ids) AS x_id FROM holdings)
+  GROUP BY x_id
+),
+y_margins AS (
+  SELECT x_id AS y_id, k FROM x_margins
+),
+pair_counts AS (
+  SELECT key0, x_var, x_value, y_var, y_value, y_is_indicator, lookalike, n11, x1 - n11 AS n10, y1 - n11 AS n01, n - x1 - (y1 - n11) AS n00
+  FROM (
+    SELECT p.key0, p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, p.n11 AS n11,
+      coalesce(xm.k, 0) AS x1, coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n
+    FROM pairs p
+    LEFT JOIN totals t ON p.key0 IS NOT DISTINCT FROM t.key0
+    LEFT JOIN x_margins xm ON xm.x_id = p.x_id
+    LEFT JOIN y_margins ym ON ym.y_id = p.y_id
+  )
+),
+x_events_by_variable AS MATERIALIZED (
+  SELECT key0, var, CAST(count(*) AS DOUBLE) AS k
+  FROM x_events
+  GROUP BY key0, var
+),
+family AS (
+  SELECT sum(CASE WHEN xe.var = ye.var THEN xe.k * (ye.k - 1) ELSE xe.k * ye.k END) AS family_size
+  FROM x_events_by_variable xe
+  JOIN x_events_by_variable ye ON xe.key0 IS NOT DISTINCT FROM ye.key0
+),
+family_as_doubles AS (
+  SELECT CAST(family_size AS DOUBLE) AS family_size, 0.95e0 AS level
+  FROM family
+),
+family_with_safe_z_rough AS (
+  SELECT *,
+    SQRT(-2 * CASE WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) > 0 THEN ln((1 - level) / nullif((2 * GREATEST(1, family_size)), 0)) WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) = 0 THEN -CAST(''Infinity'' AS DOUBLE) END) AS safe_z_rough
+  FROM family_as_doubles
+),
+family_with_safe_z AS (
+  SELECT *,
+    safe_z_rough - (0.322232431088e0 + safe_z_rough * (1 + safe_z_rough * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05)))) / nullif((0.099348462606e0 + safe_z_rough * (0.588581570495e0 + safe_z_rough * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0)))), 0) AS safe_z
+  FROM family_with_safe_z_rough
+),
+counts_in_family AS (
+  SELECT c.*, f.family_size, f.safe_z
+  FROM pair_counts c
+  CROSS JOIN family_with_safe_z f
+),
+counts_in_family_as_doubles AS (
+  SELECT key0, x_var, x_value, y_var, y_value, y_is_indicator, lookalike, family_size, safe_z, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00, 1.9599639845400536e0 AS z
+  FROM counts_in_family
+),
+with_n AS (
+  SELECT *,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n01 + n00 AS x0,
+    CAST(CAST(n11 AS HUGEINT) * CAST(n00 AS HUGEINT) - CAST(n10 AS HUGEINT) * CAST(n01 AS HUGEINT) AS DOUBLE) AS det,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0
+  FROM counts_in_family_as_doubles
+),
+with_confidence AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x1 = 0 THEN nullif(sign(n11), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 / x1 END END AS confidence,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x0 = 0 THEN nullif(sign(n01), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n01 / x0 END END AS baseline_risk,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n01 * x1) = 0 THEN sign(n11 * x0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 * x0 / (n01 * x1) END END AS rr,
+    n11 / nullif(x1, 0) AS p,
+    z * z / 2.0e0 + z * SQRT(n11 * n10 / nullif(x1, 0) + z * z / 4.0e0) AS p_reach,
+    n01 / nullif(x0, 0) AS q,
+    z * z / 2.0e0 + z * SQRT(n01 * n00 / nullif(x0, 0) + z * z / 4.0e0) AS q_reach,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE n * n11 / (x1 * y1) END AS lift,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n * n10) = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE x1 * y0 / (n * n10) END END AS conviction,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 0.0e0 ELSE CASE WHEN (n11 * x0 + n01 * x1) = 0 THEN sign(det) * CAST(''Infinity'' AS DOUBLE) ELSE det / (n11 * x0 + n01 * x1) END END AS kemeny_f,
+    CASE WHEN x1 * x0 * y1 * y0 = 0 THEN CONCAT_WS('','', CASE WHEN n = 0 THEN ''empty'' END, CASE WHEN n > 0 AND x1 * x0 = 0 THEN ''constant_x'' END, CASE WHEN n > 0 AND y1 * y0 = 0 THEN ''constant_y'' END) ELSE CONCAT_WS('','', CASE WHEN det = 0 THEN ''independent'' END, CASE WHEN n11 = 0 THEN ''disjoint'' END, CASE WHEN n00 = 0 THEN ''exhaustive'' END, CASE WHEN n10 = 0 AND n01 > 0 THEN ''x_implies_y'' END, CASE WHEN n01 = 0 AND n10 > 0 THEN ''y_implies_x'' END, CASE WHEN n10 + n01 = 0 THEN ''equivalent'' END, CASE WHEN n10 * n01 = 0 AND 10 * n * n11 < 11 * x1 * y1 THEN ''independent_implication'' END, CASE WHEN LEAST(n11, n10, n01, n00) <= 5 THEN ''tiny_counts'' END) END AS flags,
+    CASE WHEN det > 0 THEN n11 ELSE n01 END AS crude_strength_hits,
+    CASE WHEN det > 0 THEN n10 ELSE n00 END AS crude_strength_misses,
+    CASE WHEN det > 0 THEN n01 ELSE n11 END AS crude_strength_other_hits,
+    CASE WHEN det > 0 THEN n00 ELSE n10 END AS crude_strength_other_misses
+  FROM with_n
+),
+with_context_flags AS (
+  SELECT *,
+    n11 * p / nullif((n11 + p_reach), 0) AS p_low,
+    (n01 + q_reach) / nullif((x0 + z * z), 0) AS q_high,
+    n01 * q / nullif((n01 + q_reach), 0) AS q_low,
+    (n11 + p_reach) / nullif((x1 + z * z), 0) AS p_high,
+    CONCAT_WS('','', NULLIF(flags, ''''), CASE WHEN lookalike THEN ''lookalike_label'' END) AS "context_flags",
+    1 / nullif((9 * crude_strength_hits), 0) AS crude_strength_odds_s,
+    1 / nullif((9 * crude_strength_misses + 9), 0) AS crude_strength_odds_r,
+    crude_strength_hits / nullif((crude_strength_hits + crude_strength_misses), 0) AS crude_strength_p,
+    crude_strength_other_hits / nullif((crude_strength_other_hits + crude_strength_other_misses), 0) AS crude_strength_q,
+    1 / nullif((9 * crude_strength_other_misses), 0) AS crude_strength_other_odds_s,
+    1 / nullif((9 * crude_strength_other_hits + 9), 0) AS crude_strength_other_odds_r
+  FROM with_confidence
+),
+with_p_floor AS (
+  SELECT *,
+    p_low * (2 * p - p_low) AS p_floor,
+    z * z * n00 * n00 * q_high / nullif((x0 * x0 * (n00 + q_reach)), 0) AS q_above,
+    z * z * p_low * (n10 + p_reach) / nullif((x1 * (x1 + z * z)), 0) AS p_below,
+    q_low * (2 * q - q_low) AS q_floor,
+    z * z * n10 * n10 * p_high / nullif((x1 * x1 * (n10 + p_reach)), 0) AS p_above,
+    z * z * q_low * (n00 + q_reach) / nullif((x0 * (x0 + z * z)), 0) AS q_below,
+    GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) - safe_z * safe_z * crude_strength_odds_s) / nullif(((1 - crude_strength_odds_s) * (1 - crude_strength_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) * crude_strength_odds_r + (1 - crude_strength_odds_r) * (1 - crude_strength_odds_r) * crude_strength_odds_s - safe_z * safe_z * crude_strength_odds_r * crude_strength_odds_s))), 0) AS crude_strength_odds_root,
+    GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) - safe_z * safe_z * crude_strength_other_odds_s) / nullif(((1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) * crude_strength_other_odds_r + (1 - crude_strength_other_odds_r) * (1 - crude_strength_other_odds_r) * crude_strength_other_odds_s - safe_z * safe_z * crude_strength_other_odds_r * crude_strength_other_odds_s))), 0) AS crude_strength_other_odds_root
+  FROM with_context_flags
+),
+with_rr_floor AS (
+  SELECT *,
+    p_floor / nullif((p * q + SQRT(p_floor * q_above + q * q * p_below)), 0) AS rr_floor,
+    q_floor / nullif((q * p + SQRT(q_floor * p_above + p * p * q_below)), 0) AS inverse_rr_floor,
+    CASE WHEN crude_strength_hits >= 1 THEN crude_strength_odds_root * crude_strength_odds_root * crude_strength_odds_root * crude_strength_hits / nullif((crude_strength_misses + 1), 0) ELSE 0 END AS crude_strength_odds,
+    CASE WHEN crude_strength_other_misses >= 1 THEN crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_misses / nullif((crude_strength_other_hits + 1), 0) ELSE 0 END AS crude_strength_other_odds
+  FROM with_p_floor
+),
+with_rr_lower AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n11 * x0 = 0 THEN 0 ELSE rr_floor END END AS rr_lower,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n01 * x1 = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE CASE WHEN inverse_rr_floor = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / inverse_rr_floor END END END AS rr_upper,
+    crude_strength_odds / nullif((1 + crude_strength_odds), 0) AS crude_strength_low,
+    1 / nullif((1 + crude_strength_other_odds), 0) AS crude_strength_high
+  FROM with_rr_floor
+),
+with_crude_strength AS (
+  SELECT *,
+    GREATEST(1, (crude_strength_low * (2 * crude_strength_p - crude_strength_low)) / nullif((crude_strength_p * crude_strength_q + SQRT((crude_strength_low * (2 * crude_strength_p - crude_strength_low)) * (crude_strength_high - crude_strength_q) * (crude_strength_high - crude_strength_q) + crude_strength_q * crude_strength_q * (crude_strength_p - crude_strength_low) * (crude_strength_p - crude_strength_low))), 0)) AS crude_strength
+  FROM with_rr_lower
+),
+with_rr_safe AS (
+  SELECT *,
+    CASE WHEN det > 0 THEN crude_strength ELSE CASE WHEN crude_strength = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / crude_strength END END AS rr_safe
+  FROM with_crude_strength
+)
+SELECT "x", "y", "n11", "n10", "n01", "n00", "confidence", "baseline_risk", "rr", "rr_lower", "rr_upper", "lift", "conviction", "kemeny_f", "flags", "rr_safe", key0 AS grp, CAST(NULL AS DOUBLE) AS rr_adj, CAST(NULL AS DOUBLE) AS rr_adj_lower, CAST(NULL AS DOUBLE) AS rr_adj_upper, CAST(NULL AS STRING) AS adjusted_by, CAST(NULL AS BIGINT) AS n_used
+FROM (
+  SELECT key0, x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10", CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence", CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr", CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift", CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f", CAST("context_flags" AS STRING) AS "flags", CAST(rr_safe AS DOUBLE) AS "rr_safe"
+  FROM with_rr_safe
+)' WHEN 'true' THEN 'WITH records AS MATERIALIZED (
+  SELECT key0, unit0, v0
+  FROM duckconfirm_source
+  WHERE unit0 IS NOT NULL
+),
+x_rows AS NOT MATERIALIZED (
+  SELECT key0, unit0, 0 AS x_var, v0 AS x_value
+  FROM records
+),
+x_values AS MATERIALIZED (
+  SELECT DISTINCT key0, x_var AS var, x_value AS value
+  FROM x_rows
+  WHERE x_value IS NOT NULL
+),
+x_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM x_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+x_events AS MATERIALIZED (
+  SELECT -CAST(row_number() OVER (ORDER BY key0, var, value) AS INT) AS id, key0, var, value, false AS is_indicator, alike IS NOT NULL AS lookalike
+  FROM x_values
+  LEFT JOIN x_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+),
+event_ids AS (
+  SELECT r.key0, r.unit0, xe.id AS x_id
+  FROM x_rows r
+  LEFT JOIN x_events xe ON xe.var = r.x_var AND xe.value = r.x_value AND r.key0 IS NOT DISTINCT FROM xe.key0
+),
+units AS (
+  SELECT key0, unit0, CAST(least(count(DISTINCT v0), 32 + ceil(ln(greatest(count(DISTINCT v0), 32) / 32.0e0) / 0.09531017980432493e0)) AS BIGINT) AS activity, CAST(least(count(DISTINCT v0) - 1, 32 + ceil(ln(greatest(count(DISTINCT v0) - 1, 32) / 32.0e0) / 0.09531017980432493e0)) AS BIGINT) AS activity_less_one
+  FROM records
+  GROUP BY key0, unit0
+),
+holdings AS MATERIALIZED (
+  SELECT h.*, u.activity, u.activity_less_one
+  FROM (
+    SELECT key0, unit0, list_distinct(list(x_id)) AS x_ids
+    FROM event_ids
+    GROUP BY key0, unit0
+  ) h
+  JOIN units u ON h.unit0 = u.unit0 AND h.key0 IS NOT DISTINCT FROM u.key0
+  WHERE CASE WHEN CAST(len(h.x_ids) AS BIGINT) * len(h.x_ids) > 268435456 THEN error(concat(''duckconfirm: The result would have at least '', CAST(CAST(len(h.x_ids) AS BIGINT) * len(h.x_ids) AS STRING), '' pairs, since the unit '', CAST(concat_ws('', '', CAST(h.unit0 AS STRING)) AS STRING), '' alone holds '', CAST(len(h.x_ids) AS STRING), '' distinct events, but the limit is 268,435,456. Raise `min_count`, or leave '', ''outsized units out in WHERE.'')) ELSE true END
+),
+half_joint AS (
+  SELECT x_id, y_id, activity, activity_less_one, count(*) AS k
+  FROM (SELECT activity, activity_less_one, x_id, unnest(x_ids) AS y_id FROM (SELECT activity, activity_less_one, x_ids, unnest(x_ids) AS x_id FROM holdings))
+  WHERE x_id < y_id
+  GROUP BY x_id, y_id, activity, activity_less_one
+),
+joint AS MATERIALIZED (
+  SELECT pair.x_id, pair.y_id, activity, activity_less_one, k
+  FROM (SELECT unnest([struct_pack(x_id := x_id, y_id := y_id), struct_pack(x_id := y_id, y_id := x_id)]) AS pair, activity, activity_less_one, k FROM half_joint)
+),
+together AS (
+  SELECT x_id, y_id, CAST(sum(k) AS BIGINT) AS k
+  FROM joint
+  GROUP BY x_id, y_id
+),
+pairs AS MATERIALIZED (
+  SELECT xe.id AS x_id, ye.id AS y_id, xe.key0, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
+  FROM together t
+  JOIN x_events xe ON xe.id = t.x_id
+  JOIN x_events ye ON ye.id = t.y_id
+  WHERE xe.id <> ye.id AND t.k >= 1
+),
+totals AS (
+  SELECT key0, activity, activity_less_one, count(*) AS k
+  FROM holdings
+  GROUP BY key0, activity, activity_less_one
+),
+x_margins AS MATERIALIZED (
+  SELECT x_id, activity, activity_less_one, count(*) AS k
+  FROM (SELECT activity, activity_less_one, unnest(x_ids) AS x_id FROM holdings)
+  GROUP BY x_id, activity, activity_less_one
+),
+y_margins AS (
+  SELECT x_id AS y_id, activity, activity_less_one, k FROM x_margins
+),
+stratum_cells AS MATERIALIZED (
+  SELECT x_id, y_id, activity, activity_less_one, n11, x1 - n11 AS n10, y1 - n11 AS n01, n - x1 - (y1 - n11) AS n00
+  FROM (
+    SELECT p.x_id, p.y_id, t.activity, t.activity_less_one, coalesce(j.k, 0) AS n11,
+      coalesce(xm.k, 0) AS x1, coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n
+    FROM pairs p
+    LEFT JOIN totals t ON p.key0 IS NOT DISTINCT FROM t.key0
+    LEFT JOIN x_margins xm ON xm.x_id = p.x_id AND t.activity IS NOT DISTINCT FROM xm.activity AND t.activity_less_one IS NOT DISTINCT FROM xm.activity_less_one
+    LEFT JOIN y_margins ym ON ym.y_id = p.y_id AND t.activity IS NOT DISTINCT FROM ym.activity AND t.activity_less_one IS NOT DISTINCT FROM ym.activity_less_one
+    LEFT JOIN joint j ON j.x_id = p.x_id AND j.y_id = p.y_id AND t.activity IS NOT DISTINCT FROM j.activity AND t.activity_less_one IS NOT DISTINCT FROM j.activity_less_one
+  )
+),
+matched_cells AS (
+  SELECT x_id, y_id, activity, CAST(sum(n11) AS BIGINT) AS n11, CAST(sum(n10) AS BIGINT) AS n10, CAST(sum(n01) AS BIGINT) AS n01, CAST(sum(n00) AS BIGINT) AS n00
+  FROM (
+    SELECT x_id, y_id, activity_less_one AS activity, n11 AS n11, n10 AS n10, 0 AS n01, 0 AS n00 FROM stratum_cells
+    UNION ALL
+    SELECT x_id, y_id, activity, 0 AS n11, 0 AS n10, n01 AS n01, n00 AS n00 FROM stratum_cells
+  )
+  GROUP BY x_id, y_id, activity
+),
+pair_sums_cells AS (
+  SELECT x_id, y_id, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00
+  FROM matched_cells
+),
+pair_sums_with_x0 AS (
+  SELECT *,
+    n01 + n00 AS x0,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0
+  FROM pair_sums_cells
+),
+pair_sums AS (
+  SELECT x_id, y_id, CAST(sum(n11) AS BIGINT) AS n11, CAST(sum(n10) AS BIGINT) AS n10, CAST(sum(n01) AS BIGINT) AS n01, CAST(sum(n00) AS BIGINT) AS n00, CAST(sum(n11 * x0 / nullif(n, 0)) AS DOUBLE) AS risk_with, CAST(sum(n01 * x1 / nullif(n, 0)) AS DOUBLE) AS risk_without, CAST(sum(SIGN(x0) * x1) AS DOUBLE) AS used_with_x, CAST(sum(SIGN(x1) * x0) AS DOUBLE) AS used_without_x, CAST(sum(SIGN(x1 * x0)) AS DOUBLE) AS usable_strata, CAST(sum((n11 * n00 * x1 + n01 * n10 * x0) / nullif((n * n), 0)) AS DOUBLE) AS risk_spread, CAST(sum(x1 * x0 * y1 * y0 / nullif((n * n * (n - 1)), 0)) AS DOUBLE) AS cmh_variance, CAST(sum(LEAST(n10, n01)) AS DOUBLE) AS room_above, CAST(sum(LEAST(n11, n00)) AS DOUBLE) AS room_below, CAST(sum(x1 * x0 * y1 / nullif((n * n), 0)) AS DOUBLE) AS risk_if_equal
+  FROM pair_sums_with_x0
+  GROUP BY x_id, y_id
+),
+pair_counts AS (
+  SELECT p.key0, p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, s.n11, s.n10, s.n01, s.n00, s.risk_with, s.risk_without, s.used_with_x, s.used_without_x, s.usable_strata, s.risk_spread, s.cmh_variance, s.room_above, s.room_below, s.risk_if_equal
+  FROM pairs p
+  JOIN pair_sums s ON s.x_id = p.x_id AND s.y_id = p.y_id
+),
+x_events_by_variable AS MATERIALIZED (
+  SELECT key0, var, CAST(count(*) AS DOUBLE) AS k
+  FROM x_events
+  GROUP BY key0, var
+),
+family AS (
+  SELECT sum(CASE WHEN xe.var = ye.var THEN xe.k * (ye.k - 1) ELSE xe.k * ye.k END) AS family_size
+  FROM x_events_by_variable xe
+  JOIN x_events_by_variable ye ON xe.key0 IS NOT DISTINCT FROM ye.key0
+),
+family_as_doubles AS (
+  SELECT CAST(family_size AS DOUBLE) AS family_size, 0.95e0 AS level
+  FROM family
+),
+family_with_safe_z_rough AS (
+  SELECT *,
+    SQRT(-2 * CASE WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) > 0 THEN ln((1 - level) / nullif((2 * GREATEST(1, family_size)), 0)) WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) = 0 THEN -CAST(''Infinity'' AS DOUBLE) END) AS safe_z_rough
+  FROM family_as_doubles
+),
+family_with_safe_z AS (
+  SELECT *,
+    safe_z_rough - (0.322232431088e0 + safe_z_rough * (1 + safe_z_rough * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05)))) / nullif((0.099348462606e0 + safe_z_rough * (0.588581570495e0 + safe_z_rough * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0)))), 0) AS safe_z
+  FROM family_with_safe_z_rough
+),
+counts_in_family AS (
+  SELECT c.*, f.family_size, f.safe_z
+  FROM pair_counts c
+  CROSS JOIN family_with_safe_z f
+),
+counts_in_family_as_doubles AS (
+  SELECT key0, x_var, x_value, y_var, y_value, y_is_indicator, lookalike, risk_with, risk_without, used_with_x, used_without_x, usable_strata, risk_spread, cmh_variance, room_above, room_below, risk_if_equal, family_size, safe_z, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00, 1.9599639845400536e0 AS z
+  FROM counts_in_family
+),
+with_adjusted_by AS (
+  SELECT *,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n01 + n00 AS x0,
+    CAST(CAST(n11 AS HUGEINT) * CAST(n00 AS HUGEINT) - CAST(n10 AS HUGEINT) * CAST(n01 AS HUGEINT) AS DOUBLE) AS det,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0,
+    CASE WHEN ABS(risk_with - risk_without) <= 1e-13 * risk_with THEN 0 ELSE SIGN(risk_with - risk_without) END AS adjusted_side,
+    SQRT(risk_spread / nullif((risk_with * risk_without), 0)) AS rr_adj_error,
+    GREATEST(risk_with, risk_without) AS higher_risk,
+    LEAST(risk_with, risk_without) AS lower_risk,
+    ''strata'' AS adjusted_by,
+    COALESCE(used_with_x + used_without_x, 0) AS n_used
+  FROM counts_in_family_as_doubles
+),
+with_confidence AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x1 = 0 THEN nullif(sign(n11), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 / x1 END END AS confidence,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x0 = 0 THEN nullif(sign(n01), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n01 / x0 END END AS baseline_risk,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n01 * x1) = 0 THEN sign(n11 * x0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 * x0 / (n01 * x1) END END AS rr,
+    n11 / nullif(x1, 0) AS p,
+    z * z / 2.0e0 + z * SQRT(n11 * n10 / nullif(x1, 0) + z * z / 4.0e0) AS p_reach,
+    n01 / nullif(x0, 0) AS q,
+    z * z / 2.0e0 + z * SQRT(n01 * n00 / nullif(x0, 0) + z * z / 4.0e0) AS q_reach,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE n * n11 / (x1 * y1) END AS lift,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n * n10) = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE x1 * y0 / (n * n10) END END AS conviction,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 0.0e0 ELSE CASE WHEN (n11 * x0 + n01 * x1) = 0 THEN sign(det) * CAST(''Infinity'' AS DOUBLE) ELSE det / (n11 * x0 + n01 * x1) END END AS kemeny_f,
+    CASE WHEN x1 * x0 * y1 * y0 = 0 THEN CONCAT_WS('','', CASE WHEN n = 0 THEN ''empty'' END, CASE WHEN n > 0 AND x1 * x0 = 0 THEN ''constant_x'' END, CASE WHEN n > 0 AND y1 * y0 = 0 THEN ''constant_y'' END) ELSE CONCAT_WS('','', CASE WHEN det = 0 THEN ''independent'' END, CASE WHEN n11 = 0 THEN ''disjoint'' END, CASE WHEN n00 = 0 THEN ''exhaustive'' END, CASE WHEN n10 = 0 AND n01 > 0 THEN ''x_implies_y'' END, CASE WHEN n01 = 0 AND n10 > 0 THEN ''y_implies_x'' END, CASE WHEN n10 + n01 = 0 THEN ''equivalent'' END, CASE WHEN n10 * n01 = 0 AND 10 * n * n11 < 11 * x1 * y1 THEN ''independent_implication'' END, CASE WHEN LEAST(n11, n10, n01, n00) <= 5 THEN ''tiny_counts'' END) END AS flags,
+    adjusted_side * det < 0 AS direction_changed,
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN adjusted_side = 0 THEN 1 ELSE CASE WHEN risk_without = 0 THEN nullif(sign(risk_with), 0) * CAST(''Infinity'' AS DOUBLE) ELSE risk_with / risk_without END END END AS rr_adj,
+    adjusted_side * (risk_with - risk_without) AS excess_size,
+    CASE WHEN adjusted_side > 0 THEN room_above ELSE room_below END AS room_left,
+    CASE WHEN det > 0 THEN n11 ELSE n01 END AS crude_strength_hits,
+    CASE WHEN det > 0 THEN n10 ELSE n00 END AS crude_strength_misses,
+    CASE WHEN det > 0 THEN n01 ELSE n11 END AS crude_strength_other_hits,
+    CASE WHEN det > 0 THEN n00 ELSE n10 END AS crude_strength_other_misses
+  FROM with_adjusted_by
+),
+with_context_flags AS (
+  SELECT *,
+    n11 * p / nullif((n11 + p_reach), 0) AS p_low,
+    (n01 + q_reach) / nullif((x0 + z * z), 0) AS q_high,
+    n01 * q / nullif((n01 + q_reach), 0) AS q_low,
+    (n11 + p_reach) / nullif((x1 + z * z), 0) AS p_high,
+    CONCAT_WS('','', NULLIF(flags, ''''), CASE WHEN direction_changed THEN ''direction_changed'' END, CASE WHEN x1 * x0 > 0 AND CASE WHEN x1 < x0 THEN 2 * COALESCE(used_with_x, 0) < x1 ELSE 2 * COALESCE(used_without_x, 0) < x0 END THEN ''sparse_strata'' END, CASE WHEN lookalike THEN ''lookalike_label'' END) AS "context_flags",
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN rr_adj_error > 0 THEN rr_adj * EXP(-z * rr_adj_error) ELSE NULL END END AS rr_adj_lower,
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN rr_adj_error > 0 THEN rr_adj * EXP(z * rr_adj_error) ELSE NULL END END AS rr_adj_upper,
+    cmh_variance + excess_size AS shifted_count,
+    room_left + excess_size - (room_left + 1) * POWER(1 - 1 / nullif((9 * (room_left + 1)), 0) + safe_z / nullif((3 * SQRT((room_left + 1))), 0), 3) AS sure_shortfall,
+    1 / nullif((9 * crude_strength_hits), 0) AS crude_strength_odds_s,
+    1 / nullif((9 * crude_strength_misses + 9), 0) AS crude_strength_odds_r,
+    crude_strength_hits / nullif((crude_strength_hits + crude_strength_misses), 0) AS crude_strength_p,
+    crude_strength_other_hits / nullif((crude_strength_other_hits + crude_strength_other_misses), 0) AS crude_strength_q,
+    1 / nullif((9 * crude_strength_other_misses), 0) AS crude_strength_other_odds_s,
+    1 / nullif((9 * crude_strength_other_hits + 9), 0) AS crude_strength_other_odds_r
+  FROM with_confidence
+),
+with_p_floor AS (
+  SELECT *,
+    p_low * (2 * p - p_low) AS p_floor,
+    z * z * n00 * n00 * q_high / nullif((x0 * x0 * (n00 + q_reach)), 0) AS q_above,
+    z * z * p_low * (n10 + p_reach) / nullif((x1 * (x1 + z * z)), 0) AS p_below,
+    q_low * (2 * q - q_low) AS q_floor,
+    z * z * n10 * n10 * p_high / nullif((x1 * x1 * (n10 + p_reach)), 0) AS p_above,
+    z * z * q_low * (n00 + q_reach) / nullif((x0 * (x0 + z * z)), 0) AS q_below,
+    shifted_count * POWER(GREATEST(0, 1 - 1 / nullif((9 * shifted_count), 0) - safe_z / nullif((3 * SQRT(shifted_count)), 0)), 3) - cmh_variance AS sure_growth,
+    GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) - safe_z * safe_z * crude_strength_odds_s) / nullif(((1 - crude_strength_odds_s) * (1 - crude_strength_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) * crude_strength_odds_r + (1 - crude_strength_odds_r) * (1 - crude_strength_odds_r) * crude_strength_odds_s - safe_z * safe_z * crude_strength_odds_r * crude_strength_odds_s))), 0) AS crude_strength_odds_root,
+    GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) - safe_z * safe_z * crude_strength_other_odds_s) / nullif(((1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) * crude_strength_other_odds_r + (1 - crude_strength_other_odds_r) * (1 - crude_strength_other_odds_r) * crude_strength_other_odds_s - safe_z * safe_z * crude_strength_other_odds_r * crude_strength_other_odds_s))), 0) AS crude_strength_other_odds_root
+  FROM with_context_flags
+),
+with_rr_floor AS (
+  SELECT *,
+    p_floor / nullif((p * q + SQRT(p_floor * q_above + q * q * p_below)), 0) AS rr_floor,
+    q_floor / nullif((q * p + SQRT(q_floor * p_above + p * p * q_below)), 0) AS inverse_rr_floor,
+    GREATEST(0, sure_growth, sure_shortfall) / nullif(excess_size, 0) AS sure_share,
+    CASE WHEN crude_strength_hits >= 1 THEN crude_strength_odds_root * crude_strength_odds_root * crude_strength_odds_root * crude_strength_hits / nullif((crude_strength_misses + 1), 0) ELSE 0 END AS crude_strength_odds,
+    CASE WHEN crude_strength_other_misses >= 1 THEN crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_misses / nullif((crude_strength_other_hits + 1), 0) ELSE 0 END AS crude_strength_other_odds
+  FROM with_p_floor
+),
+with_rr_lower AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n11 * x0 = 0 THEN 0 ELSE rr_floor END END AS rr_lower,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n01 * x1 = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE CASE WHEN inverse_rr_floor = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / inverse_rr_floor END END END AS rr_upper,
+    CASE WHEN sure_share > 0 THEN GREATEST(1, LEAST((risk_if_equal + sure_share * (higher_risk - risk_if_equal)) / nullif((risk_if_equal + sure_share * (lower_risk - risk_if_equal)), 0), higher_risk / nullif(lower_risk, 0) * EXP(-safe_z * rr_adj_error))) ELSE 1 END AS adjusted_strength,
+    crude_strength_odds / nullif((1 + crude_strength_odds), 0) AS crude_strength_low,
+    1 / nullif((1 + crude_strength_other_odds), 0) AS crude_strength_high
+  FROM with_rr_floor
+),
+with_crude_strength AS (
+  SELECT *,
+    GREATEST(1, (crude_strength_low * (2 * crude_strength_p - crude_strength_low)) / nullif((crude_strength_p * crude_strength_q + SQRT((crude_strength_low * (2 * crude_strength_p - crude_strength_low)) * (crude_strength_high - crude_strength_q) * (crude_strength_high - crude_strength_q) + crude_strength_q * crude_strength_q * (crude_strength_p - crude_strength_low) * (crude_strength_p - crude_strength_low))), 0)) AS crude_strength
+  FROM with_rr_lower
+),
+with_rr_safe AS (
+  SELECT *,
+    CASE WHEN det > 0 THEN crude_strength ELSE CASE WHEN crude_strength = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / crude_strength END END AS rr_safe
+  FROM with_crude_strength
+),
+with_activity_rr_safe AS (
+  SELECT *,
+    CASE WHEN adjusted_side > 0 THEN adjusted_strength WHEN rr_safe < 1 THEN CASE WHEN adjusted_strength = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / adjusted_strength END ELSE 1 END AS "activity_rr_safe"
+  FROM with_rr_safe
+)
+SELECT "x", "y", "n11", "n10", "n01", "n00", "confidence", "baseline_risk", "rr", "rr_lower", "rr_upper", "lift", "conviction", "kemeny_f", "flags", "rr_safe", key0 AS grp, rr_adj, rr_adj_lower, rr_adj_upper, adjusted_by, n_used
+FROM (
+  SELECT key0, x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10", CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence", CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr", CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift", CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f", CAST("context_flags" AS STRING) AS "flags", CAST(rr_adj AS DOUBLE) AS "rr_adj", CAST(rr_adj_lower AS DOUBLE) AS "rr_adj_lower", CAST(rr_adj_upper AS DOUBLE) AS "rr_adj_upper", CAST("activity_rr_safe" AS DOUBLE) AS "rr_safe", CAST(adjusted_by AS STRING) AS "adjusted_by", CAST(n_used AS BIGINT) AS "n_used"
+  FROM with_activity_rr_safe
+)' ELSE error(concat('duckconfirm: `adjust_activity` takes true or false.')) END) WHERE n11 >= CASE
+   WHEN min_count >= 1 AND min_count % 1 = 0 THEN min_count
+   ELSE error(
+     concat(
+       'duckconfirm: min_count of confirm_pairs takes a whole number, 1 or more, but was', ' given ',
+       CAST(coalesce(CAST(min_count AS STRING), 'NULL') AS STRING), '.'
+     )
+   )
+ END
+),
+  (table_name, unit_column, event_column, adjust, "by" := NULL, adjust_activity := false, min_count := 1) AS TABLE (
+WITH duckconfirm_source AS (
+  SELECT CASE
+    WHEN typeof(unit0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(unit0 AS DOUBLE)) THEN NULL ELSE unit0
+  END AS unit0,
+    CASE WHEN typeof(v0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(v0 AS DOUBLE)) THEN NULL ELSE v0 END AS v0,
+    CASE
+      WHEN typeof(stratum0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(stratum0 AS DOUBLE)) THEN NULL ELSE stratum0
+    END AS stratum0,
+    CASE WHEN typeof(key0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(key0 AS DOUBLE)) THEN NULL ELSE key0 END AS key0
+  FROM (
+    SELECT CASE
+      WHEN regexp_full_match(alias(unit_column), '''([^'']|'''')*''')
+        THEN error(
+          concat(
+            'duckconfirm: ', CAST(alias(unit_column) AS STRING), ' is a string, not a column. Leave out the quotes.'
+          )
+        )
+      ELSE unit_column
+    END AS unit0,
+      CASE
+        WHEN regexp_full_match(alias(event_column), '''([^'']|'''')*''')
+          THEN error(
+            concat(
+              'duckconfirm: ', CAST(alias(event_column) AS STRING), ' is a string, not a column. Leave out the quotes.'
+            )
+          )
+        ELSE event_column
+      END AS v0,
+      CASE
+        WHEN regexp_full_match(alias(adjust), '((main\.)?.?(row.?|list_value)\()?''([^'']|'''')*''([,)].*)?')
+          THEN error(
+            concat('duckconfirm: ', CAST(alias(adjust) AS STRING), ' is a string, not a column. Leave out the quotes.')
+          )
+        WHEN alias(event_column) = alias(adjust) AND hash(event_column) = hash(adjust)
+            AND NOT regexp_matches(alias(event_column), '^(true$|false$|constant_or_null)')
+          THEN error(concat('duckconfirm: `adjust` holds only x or y itself. Adjust for other columns.'))
+        ELSE adjust
+      END AS stratum0,
+      CASE
+        WHEN regexp_full_match(alias("by"), '((main\.)?.?(row.?|list_value)\()?''([^'']|'''')*''([,)].*)?')
+          THEN error(
+            concat('duckconfirm: ', CAST(alias("by") AS STRING), ' is a string, not a column. Leave out the quotes.')
+          )
+        ELSE "by"
+      END AS key0
+    FROM query_table(table_name)
+  )
+  WHERE CASE
+    WHEN len([UNPACK(typeof(COLUMNS(*)))]) > 4
+      THEN error(
+        concat(
+          'duckconfirm: A table macro takes one column for each argument, not several. Call',
+          ' it once for each, or store the query with CONFIRM as a view.'
+        )
+      )
+    WHEN ends_with(typeof(v0), ']')
+      THEN error(
+        concat(
+          'duckconfirm: A table macro cannot take its events from a list. Unnest the list ',
+          'in a CTE and use confirm_pairs, or store the query with CONFIRM as a view.'
+        )
+      )
+    WHEN regexp_matches(typeof(key0), '(FLOAT|DOUBLE).') AND regexp_matches(CAST(key0 AS STRING), '[ (\[]-?nan[,)\]}]')
+        OR regexp_matches(typeof(stratum0), '(FLOAT|DOUBLE).')
+          AND regexp_matches(CAST(stratum0 AS STRING), '[ (\[]-?nan[,)\]}]')
+      THEN error(
+        concat(
+          'duckconfirm: One of several columns in `by` or `adjust` holds NaN. To take it as',
+          ' unknown, write nullif(column, ''NaN''
+        ).'
+      ))
+    ELSE true
+  END
+)
+SELECT * FROM query(CASE CAST(adjust_activity AS STRING) WHEN 'false' THEN 'WITH records AS MATERIALIZED (
+  SELECT key0, unit0, v0, stratum0
+  FROM duckconfirm_source
+  WHERE unit0 IS NOT NULL
+),
+x_rows AS NOT MATERIALIZED (
+  SELECT key0, unit0, 0 AS x_var, v0 AS x_value
+  FROM records
+),
+x_values AS MATERIALIZED (
+  SELECT DISTINCT key0, x_var AS var, x_value AS value
+  FROM x_rows
+  WHERE x_value IS NOT NULL
+),
+x_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM x_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+x_events AS MATERIALIZED (
+  SELECT -CAST(row_number() OVER (ORDER BY key0, var, value) AS INT) AS id, key0, var, value, false AS is_indicator, alike IS NOT NULL AS lookalike
+  FROM x_values
+  LEFT JOIN x_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+),
+event_ids AS (
+  SELECT r.key0, r.unit0, xe.id AS x_id
+  FROM x_rows r
+  LEFT JOIN x_events xe ON xe.var = r.x_var AND xe.value = r.x_value AND r.key0 IS NOT DISTINCT FROM xe.key0
+),
+units AS (
+  SELECT key0, unit0, CASE WHEN min(stratum0) <> max(stratum0) OR count(stratum0) BETWEEN 1 AND count(*) - 1 THEN error(concat(''duckconfirm: '', CAST(''`adjust`'' AS STRING), '' varies within a unit, which has both '', CAST(min(stratum0) AS STRING), '' and '', CAST(CASE WHEN min(stratum0) <> max(stratum0) THEN CAST(max(stratum0) AS STRING) ELSE ''NULL'' END AS STRING), ''. With `per` it needs one value for each unit: take its first or greatest with a'', '' window function in a subquery.'')) ELSE min(stratum0) END AS stratum0
+  FROM records
+  GROUP BY key0, unit0
+),
+holdings AS MATERIALIZED (
+  SELECT h.*, u.stratum0
+  FROM (
+    SELECT key0, unit0, list_distinct(list(x_id)) AS x_ids
+    FROM event_ids
+    GROUP BY key0, unit0
+  ) h
+  JOIN units u ON h.unit0 = u.unit0 AND h.key0 IS NOT DISTINCT FROM u.key0
+  WHERE CASE WHEN CAST(len(h.x_ids) AS BIGINT) * len(h.x_ids) > 268435456 THEN error(concat(''duckconfirm: The result would have at least '', CAST(CAST(len(h.x_ids) AS BIGINT) * len(h.x_ids) AS STRING), '' pairs, since the unit '', CAST(concat_ws('', '', CAST(h.unit0 AS STRING)) AS STRING), '' alone holds '', CAST(len(h.x_ids) AS STRING), '' distinct events, but the limit is 268,435,456. Raise `min_count`, or leave '', ''outsized units out in WHERE.'')) ELSE true END
+),
+half_joint AS (
+  SELECT x_id, y_id, stratum0, count(*) AS k
+  FROM (SELECT stratum0, x_id, unnest(x_ids) AS y_id FROM (SELECT stratum0, x_ids, unnest(x_ids) AS x_id FROM holdings))
+  WHERE x_id < y_id
+  GROUP BY x_id, y_id, stratum0
+),
+joint AS MATERIALIZED (
+  SELECT pair.x_id, pair.y_id, stratum0, k
+  FROM (SELECT unnest([struct_pack(x_id := x_id, y_id := y_id), struct_pack(x_id := y_id, y_id := x_id)]) AS pair, stratum0, k FROM half_joint)
+),
+together AS (
+  SELECT x_id, y_id, CAST(sum(k) AS BIGINT) AS k
+  FROM joint
+  GROUP BY x_id, y_id
+),
+pairs AS MATERIALIZED (
+  SELECT xe.id AS x_id, ye.id AS y_id, xe.key0, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
+  FROM together t
+  JOIN x_events xe ON xe.id = t.x_id
+  JOIN x_events ye ON ye.id = t.y_id
+  WHERE xe.id <> ye.id AND t.k >= 1
+),
+totals AS (
+  SELECT key0, stratum0, count(*) AS k
+  FROM holdings
+  GROUP BY key0, stratum0
+),
+x_margins AS MATERIALIZED (
+  SELECT x_id, stratum0, count(*) AS k
+  FROM (SELECT stratum0, unnest(x_ids) AS x_id FROM holdings)
+  GROUP BY x_id, stratum0
+),
+y_margins AS (
+  SELECT x_id AS y_id, stratum0, k FROM x_margins
+),
+stratum_cells AS (
+  SELECT x_id, y_id, stratum0, n11, x1 - n11 AS n10, y1 - n11 AS n01, n - x1 - (y1 - n11) AS n00
+  FROM (
+    SELECT p.x_id, p.y_id, t.stratum0, coalesce(j.k, 0) AS n11,
+      coalesce(xm.k, 0) AS x1, coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n
+    FROM pairs p
+    LEFT JOIN totals t ON p.key0 IS NOT DISTINCT FROM t.key0
+    LEFT JOIN x_margins xm ON xm.x_id = p.x_id AND t.stratum0 IS NOT DISTINCT FROM xm.stratum0
+    LEFT JOIN y_margins ym ON ym.y_id = p.y_id AND t.stratum0 IS NOT DISTINCT FROM ym.stratum0
+    LEFT JOIN joint j ON j.x_id = p.x_id AND j.y_id = p.y_id AND t.stratum0 IS NOT DISTINCT FROM j.stratum0
+  )
+),
+pair_sums_cells AS (
+  SELECT x_id, y_id, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00
+  FROM stratum_cells
+),
+pair_sums_with_x0 AS (
+  SELECT *,
+    n01 + n00 AS x0,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0
+  FROM pair_sums_cells
+),
+pair_sums AS (
+  SELECT x_id, y_id, CAST(sum(n11) AS BIGINT) AS n11, CAST(sum(n10) AS BIGINT) AS n10, CAST(sum(n01) AS BIGINT) AS n01, CAST(sum(n00) AS BIGINT) AS n00, CAST(sum(n11 * x0 / nullif(n, 0)) AS DOUBLE) AS risk_with, CAST(sum(n01 * x1 / nullif(n, 0)) AS DOUBLE) AS risk_without, CAST(sum(SIGN(x0) * x1) AS DOUBLE) AS used_with_x, CAST(sum(SIGN(x1) * x0) AS DOUBLE) AS used_without_x, CAST(sum(SIGN(x1 * x0)) AS DOUBLE) AS usable_strata, CAST(sum((n11 * n00 * x1 + n01 * n10 * x0) / nullif((n * n), 0)) AS DOUBLE) AS risk_spread, CAST(sum(x1 * x0 * y1 * y0 / nullif((n * n * (n - 1)), 0)) AS DOUBLE) AS cmh_variance, CAST(sum(LEAST(n10, n01)) AS DOUBLE) AS room_above, CAST(sum(LEAST(n11, n00)) AS DOUBLE) AS room_below, CAST(sum(x1 * x0 * y1 / nullif((n * n), 0)) AS DOUBLE) AS risk_if_equal
+  FROM pair_sums_with_x0
+  GROUP BY x_id, y_id
+),
+pair_counts AS (
+  SELECT p.key0, p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, s.n11, s.n10, s.n01, s.n00, s.risk_with, s.risk_without, s.used_with_x, s.used_without_x, s.usable_strata, s.risk_spread, s.cmh_variance, s.room_above, s.room_below, s.risk_if_equal
+  FROM pairs p
+  JOIN pair_sums s ON s.x_id = p.x_id AND s.y_id = p.y_id
+),
+x_events_by_variable AS MATERIALIZED (
+  SELECT key0, var, CAST(count(*) AS DOUBLE) AS k
+  FROM x_events
+  GROUP BY key0, var
+),
+family AS (
+  SELECT sum(CASE WHEN xe.var = ye.var THEN xe.k * (ye.k - 1) ELSE xe.k * ye.k END) AS family_size
+  FROM x_events_by_variable xe
+  JOIN x_events_by_variable ye ON xe.key0 IS NOT DISTINCT FROM ye.key0
+),
+family_as_doubles AS (
+  SELECT CAST(family_size AS DOUBLE) AS family_size, 0.95e0 AS level
+  FROM family
+),
+family_with_safe_z_rough AS (
+  SELECT *,
+    SQRT(-2 * CASE WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) > 0 THEN ln((1 - level) / nullif((2 * GREATEST(1, family_size)), 0)) WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) = 0 THEN -CAST(''Infinity'' AS DOUBLE) END) AS safe_z_rough
+  FROM family_as_doubles
+),
+family_with_safe_z AS (
+  SELECT *,
+    safe_z_rough - (0.322232431088e0 + safe_z_rough * (1 + safe_z_rough * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05)))) / nullif((0.099348462606e0 + safe_z_rough * (0.588581570495e0 + safe_z_rough * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0)))), 0) AS safe_z
+  FROM family_with_safe_z_rough
+),
+counts_in_family AS (
+  SELECT c.*, f.family_size, f.safe_z
+  FROM pair_counts c
+  CROSS JOIN family_with_safe_z f
+),
+counts_in_family_as_doubles AS (
+  SELECT key0, x_var, x_value, y_var, y_value, y_is_indicator, lookalike, risk_with, risk_without, used_with_x, used_without_x, usable_strata, risk_spread, cmh_variance, room_above, room_below, risk_if_equal, family_size, safe_z, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00, 1.9599639845400536e0 AS z
+  FROM counts_in_family
+),
+with_adjusted_by AS (
+  SELECT *,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n01 + n00 AS x0,
+    CAST(CAST(n11 AS HUGEINT) * CAST(n00 AS HUGEINT) - CAST(n10 AS HUGEINT) * CAST(n01 AS HUGEINT) AS DOUBLE) AS det,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0,
+    CASE WHEN ABS(risk_with - risk_without) <= 1e-13 * risk_with THEN 0 ELSE SIGN(risk_with - risk_without) END AS adjusted_side,
+    SQRT(risk_spread / nullif((risk_with * risk_without), 0)) AS rr_adj_error,
+    GREATEST(risk_with, risk_without) AS higher_risk,
+    LEAST(risk_with, risk_without) AS lower_risk,
+    ''strata'' AS adjusted_by,
+    COALESCE(used_with_x + used_without_x, 0) AS n_used
+  FROM counts_in_family_as_doubles
+),
+with_confidence AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x1 = 0 THEN nullif(sign(n11), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 / x1 END END AS confidence,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x0 = 0 THEN nullif(sign(n01), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n01 / x0 END END AS baseline_risk,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n01 * x1) = 0 THEN sign(n11 * x0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 * x0 / (n01 * x1) END END AS rr,
+    n11 / nullif(x1, 0) AS p,
+    z * z / 2.0e0 + z * SQRT(n11 * n10 / nullif(x1, 0) + z * z / 4.0e0) AS p_reach,
+    n01 / nullif(x0, 0) AS q,
+    z * z / 2.0e0 + z * SQRT(n01 * n00 / nullif(x0, 0) + z * z / 4.0e0) AS q_reach,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE n * n11 / (x1 * y1) END AS lift,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n * n10) = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE x1 * y0 / (n * n10) END END AS conviction,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 0.0e0 ELSE CASE WHEN (n11 * x0 + n01 * x1) = 0 THEN sign(det) * CAST(''Infinity'' AS DOUBLE) ELSE det / (n11 * x0 + n01 * x1) END END AS kemeny_f,
+    CASE WHEN x1 * x0 * y1 * y0 = 0 THEN CONCAT_WS('','', CASE WHEN n = 0 THEN ''empty'' END, CASE WHEN n > 0 AND x1 * x0 = 0 THEN ''constant_x'' END, CASE WHEN n > 0 AND y1 * y0 = 0 THEN ''constant_y'' END) ELSE CONCAT_WS('','', CASE WHEN det = 0 THEN ''independent'' END, CASE WHEN n11 = 0 THEN ''disjoint'' END, CASE WHEN n00 = 0 THEN ''exhaustive'' END, CASE WHEN n10 = 0 AND n01 > 0 THEN ''x_implies_y'' END, CASE WHEN n01 = 0 AND n10 > 0 THEN ''y_implies_x'' END, CASE WHEN n10 + n01 = 0 THEN ''equivalent'' END, CASE WHEN n10 * n01 = 0 AND 10 * n * n11 < 11 * x1 * y1 THEN ''independent_implication'' END, CASE WHEN LEAST(n11, n10, n01, n00) <= 5 THEN ''tiny_counts'' END) END AS flags,
+    adjusted_side * det < 0 AS direction_changed,
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN adjusted_side = 0 THEN 1 ELSE CASE WHEN risk_without = 0 THEN nullif(sign(risk_with), 0) * CAST(''Infinity'' AS DOUBLE) ELSE risk_with / risk_without END END END AS rr_adj,
+    adjusted_side * (risk_with - risk_without) AS excess_size,
+    CASE WHEN adjusted_side > 0 THEN room_above ELSE room_below END AS room_left
+  FROM with_adjusted_by
+),
+with_context_flags AS (
+  SELECT *,
+    n11 * p / nullif((n11 + p_reach), 0) AS p_low,
+    (n01 + q_reach) / nullif((x0 + z * z), 0) AS q_high,
+    n01 * q / nullif((n01 + q_reach), 0) AS q_low,
+    (n11 + p_reach) / nullif((x1 + z * z), 0) AS p_high,
+    CONCAT_WS('','', NULLIF(flags, ''''), CASE WHEN direction_changed THEN ''direction_changed'' END, CASE WHEN x1 * x0 > 0 AND CASE WHEN x1 < x0 THEN 2 * COALESCE(used_with_x, 0) < x1 ELSE 2 * COALESCE(used_without_x, 0) < x0 END THEN ''sparse_strata'' END, CASE WHEN lookalike THEN ''lookalike_label'' END) AS "context_flags",
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN rr_adj_error > 0 THEN rr_adj * EXP(-z * rr_adj_error) ELSE NULL END END AS rr_adj_lower,
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN rr_adj_error > 0 THEN rr_adj * EXP(z * rr_adj_error) ELSE NULL END END AS rr_adj_upper,
+    cmh_variance + excess_size AS shifted_count,
+    room_left + excess_size - (room_left + 1) * POWER(1 - 1 / nullif((9 * (room_left + 1)), 0) + safe_z / nullif((3 * SQRT((room_left + 1))), 0), 3) AS sure_shortfall
+  FROM with_confidence
+),
+with_p_floor AS (
+  SELECT *,
+    p_low * (2 * p - p_low) AS p_floor,
+    z * z * n00 * n00 * q_high / nullif((x0 * x0 * (n00 + q_reach)), 0) AS q_above,
+    z * z * p_low * (n10 + p_reach) / nullif((x1 * (x1 + z * z)), 0) AS p_below,
+    q_low * (2 * q - q_low) AS q_floor,
+    z * z * n10 * n10 * p_high / nullif((x1 * x1 * (n10 + p_reach)), 0) AS p_above,
+    z * z * q_low * (n00 + q_reach) / nullif((x0 * (x0 + z * z)), 0) AS q_below,
+    shifted_count * POWER(GREATEST(0, 1 - 1 / nullif((9 * shifted_count), 0) - safe_z / nullif((3 * SQRT(shifted_count)), 0)), 3) - cmh_variance AS sure_growth
+  FROM with_context_flags
+),
+with_rr_floor AS (
+  SELECT *,
+    p_floor / nullif((p * q + SQRT(p_floor * q_above + q * q * p_below)), 0) AS rr_floor,
+    q_floor / nullif((q * p + SQRT(q_floor * p_above + p * p * q_below)), 0) AS inverse_rr_floor,
+    GREATEST(0, sure_growth, sure_shortfall) / nullif(excess_size, 0) AS sure_share
+  FROM with_p_floor
+),
+with_rr_lower AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n11 * x0 = 0 THEN 0 ELSE rr_floor END END AS rr_lower,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n01 * x1 = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE CASE WHEN inverse_rr_floor = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / inverse_rr_floor END END END AS rr_upper,
+    CASE WHEN sure_share > 0 THEN GREATEST(1, LEAST((risk_if_equal + sure_share * (higher_risk - risk_if_equal)) / nullif((risk_if_equal + sure_share * (lower_risk - risk_if_equal)), 0), higher_risk / nullif(lower_risk, 0) * EXP(-safe_z * rr_adj_error))) ELSE 1 END AS adjusted_strength
+  FROM with_rr_floor
+),
+with_adjusted_rr_safe AS (
+  SELECT *,
+    CASE WHEN adjusted_side > 0 THEN adjusted_strength ELSE CASE WHEN adjusted_strength = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / adjusted_strength END END AS "adjusted_rr_safe"
+  FROM with_rr_lower
+)
+SELECT "x", "y", "n11", "n10", "n01", "n00", "confidence", "baseline_risk", "rr", "rr_lower", "rr_upper", "lift", "conviction", "kemeny_f", "flags", "rr_safe", key0 AS grp, rr_adj, rr_adj_lower, rr_adj_upper, adjusted_by, n_used
+FROM (
+  SELECT key0, x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10", CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence", CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr", CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift", CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f", CAST("context_flags" AS STRING) AS "flags", CAST(rr_adj AS DOUBLE) AS "rr_adj", CAST(rr_adj_lower AS DOUBLE) AS "rr_adj_lower", CAST(rr_adj_upper AS DOUBLE) AS "rr_adj_upper", CAST("adjusted_rr_safe" AS DOUBLE) AS "rr_safe", CAST(adjusted_by AS STRING) AS "adjusted_by", CAST(n_used AS BIGINT) AS "n_used"
+  FROM with_adjusted_rr_safe
+)' WHEN 'true' THEN 'WITH records AS MATERIALIZED (
+  SELECT key0, unit0, v0, stratum0
+  FROM duckconfirm_source
+  WHERE unit0 IS NOT NULL
+),
+x_rows AS NOT MATERIALIZED (
+  SELECT key0, unit0, 0 AS x_var, v0 AS x_value
+  FROM records
+),
+x_values AS MATERIALIZED (
+  SELECT DISTINCT key0, x_var AS var, x_value AS value
+  FROM x_rows
+  WHERE x_value IS NOT NULL
+),
+x_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM x_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+x_events AS MATERIALIZED (
+  SELECT -CAST(row_number() OVER (ORDER BY key0, var, value) AS INT) AS id, key0, var, value, false AS is_indicator, alike IS NOT NULL AS lookalike
+  FROM x_values
+  LEFT JOIN x_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+),
+event_ids AS (
+  SELECT r.key0, r.unit0, xe.id AS x_id
+  FROM x_rows r
+  LEFT JOIN x_events xe ON xe.var = r.x_var AND xe.value = r.x_value AND r.key0 IS NOT DISTINCT FROM xe.key0
+),
+units AS (
+  SELECT key0, unit0, CASE WHEN min(stratum0) <> max(stratum0) OR count(stratum0) BETWEEN 1 AND count(*) - 1 THEN error(concat(''duckconfirm: '', CAST(''`adjust`'' AS STRING), '' varies within a unit, which has both '', CAST(min(stratum0) AS STRING), '' and '', CAST(CASE WHEN min(stratum0) <> max(stratum0) THEN CAST(max(stratum0) AS STRING) ELSE ''NULL'' END AS STRING), ''. With `per` it needs one value for each unit: take its first or greatest with a'', '' window function in a subquery.'')) ELSE min(stratum0) END AS stratum0, CAST(least(count(DISTINCT v0), 32 + ceil(ln(greatest(count(DISTINCT v0), 32) / 32.0e0) / 0.09531017980432493e0)) AS BIGINT) AS activity, CAST(least(count(DISTINCT v0) - 1, 32 + ceil(ln(greatest(count(DISTINCT v0) - 1, 32) / 32.0e0) / 0.09531017980432493e0)) AS BIGINT) AS activity_less_one
+  FROM records
+  GROUP BY key0, unit0
+),
+holdings AS MATERIALIZED (
+  SELECT h.*, u.stratum0, u.activity, u.activity_less_one
+  FROM (
+    SELECT key0, unit0, list_distinct(list(x_id)) AS x_ids
+    FROM event_ids
+    GROUP BY key0, unit0
+  ) h
+  JOIN units u ON h.unit0 = u.unit0 AND h.key0 IS NOT DISTINCT FROM u.key0
+  WHERE CASE WHEN CAST(len(h.x_ids) AS BIGINT) * len(h.x_ids) > 268435456 THEN error(concat(''duckconfirm: The result would have at least '', CAST(CAST(len(h.x_ids) AS BIGINT) * len(h.x_ids) AS STRING), '' pairs, since the unit '', CAST(concat_ws('', '', CAST(h.unit0 AS STRING)) AS STRING), '' alone holds '', CAST(len(h.x_ids) AS STRING), '' distinct events, but the limit is 268,435,456. Raise `min_count`, or leave '', ''outsized units out in WHERE.'')) ELSE true END
+),
+half_joint AS (
+  SELECT x_id, y_id, stratum0, activity, activity_less_one, count(*) AS k
+  FROM (SELECT stratum0, activity, activity_less_one, x_id, unnest(x_ids) AS y_id FROM (SELECT stratum0, activity, activity_less_one, x_ids, unnest(x_ids) AS x_id FROM holdings))
+  WHERE x_id < y_id
+  GROUP BY x_id, y_id, stratum0, activity, activity_less_one
+),
+joint AS MATERIALIZED (
+  SELECT pair.x_id, pair.y_id, stratum0, activity, activity_less_one, k
+  FROM (SELECT unnest([struct_pack(x_id := x_id, y_id := y_id), struct_pack(x_id := y_id, y_id := x_id)]) AS pair, stratum0, activity, activity_less_one, k FROM half_joint)
+),
+together AS (
+  SELECT x_id, y_id, CAST(sum(k) AS BIGINT) AS k
+  FROM joint
+  GROUP BY x_id, y_id
+),
+pairs AS MATERIALIZED (
+  SELECT xe.id AS x_id, ye.id AS y_id, xe.key0, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
+  FROM together t
+  JOIN x_events xe ON xe.id = t.x_id
+  JOIN x_events ye ON ye.id = t.y_id
+  WHERE xe.id <> ye.id AND t.k >= 1
+),
+totals AS (
+  SELECT key0, stratum0, activity, activity_less_one, count(*) AS k
+  FROM holdings
+  GROUP BY key0, stratum0, activity, activity_less_one
+),
+x_margins AS MATERIALIZED (
+  SELECT x_id, stratum0, activity, activity_less_one, count(*) AS k
+  FROM (SELECT stratum0, activity, activity_less_one, unnest(x_ids) AS x_id FROM holdings)
+  GROUP BY x_id, stratum0, activity, activity_less_one
+),
+y_margins AS (
+  SELECT x_id AS y_id, stratum0, activity, activity_less_one, k FROM x_margins
+),
+stratum_cells AS MATERIALIZED (
+  SELECT x_id, y_id, stratum0, activity, activity_less_one, n11, x1 - n11 AS n10, y1 - n11 AS n01, n - x1 - (y1 - n11) AS n00
+  FROM (
+    SELECT p.x_id, p.y_id, t.stratum0, t.activity, t.activity_less_one, coalesce(j.k, 0) AS n11,
+      coalesce(xm.k, 0) AS x1, coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n
+    FROM pairs p
+    LEFT JOIN totals t ON p.key0 IS NOT DISTINCT FROM t.key0
+    LEFT JOIN x_margins xm ON xm.x_id = p.x_id AND t.stratum0 IS NOT DISTINCT FROM xm.stratum0 AND t.activity IS NOT DISTINCT FROM xm.activity AND t.activity_less_one IS NOT DISTINCT FROM xm.activity_less_one
+    LEFT JOIN y_margins ym ON ym.y_id = p.y_id AND t.stratum0 IS NOT DISTINCT FROM ym.stratum0 AND t.activity IS NOT DISTINCT FROM ym.activity AND t.activity_less_one IS NOT DISTINCT FROM ym.activity_less_one
+    LEFT JOIN joint j ON j.x_id = p.x_id AND j.y_id = p.y_id AND t.stratum0 IS NOT DISTINCT FROM j.stratum0 AND t.activity IS NOT DISTINCT FROM j.activity AND t.activity_less_one IS NOT DISTINCT FROM j.activity_less_one
+  )
+),
+matched_cells AS (
+  SELECT x_id, y_id, stratum0, activity, CAST(sum(n11) AS BIGINT) AS n11, CAST(sum(n10) AS BIGINT) AS n10, CAST(sum(n01) AS BIGINT) AS n01, CAST(sum(n00) AS BIGINT) AS n00
+  FROM (
+    SELECT x_id, y_id, stratum0, activity_less_one AS activity, n11 AS n11, n10 AS n10, 0 AS n01, 0 AS n00 FROM stratum_cells
+    UNION ALL
+    SELECT x_id, y_id, stratum0, activity, 0 AS n11, 0 AS n10, n01 AS n01, n00 AS n00 FROM stratum_cells
+  )
+  GROUP BY x_id, y_id, stratum0, activity
+),
+pair_sums_cells AS (
+  SELECT x_id, y_id, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00
+  FROM matched_cells
+),
+pair_sums_with_x0 AS (
+  SELECT *,
+    n01 + n00 AS x0,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0
+  FROM pair_sums_cells
+),
+pair_sums AS (
+  SELECT x_id, y_id, CAST(sum(n11) AS BIGINT) AS n11, CAST(sum(n10) AS BIGINT) AS n10, CAST(sum(n01) AS BIGINT) AS n01, CAST(sum(n00) AS BIGINT) AS n00, CAST(sum(n11 * x0 / nullif(n, 0)) AS DOUBLE) AS risk_with, CAST(sum(n01 * x1 / nullif(n, 0)) AS DOUBLE) AS risk_without, CAST(sum(SIGN(x0) * x1) AS DOUBLE) AS used_with_x, CAST(sum(SIGN(x1) * x0) AS DOUBLE) AS used_without_x, CAST(sum(SIGN(x1 * x0)) AS DOUBLE) AS usable_strata, CAST(sum((n11 * n00 * x1 + n01 * n10 * x0) / nullif((n * n), 0)) AS DOUBLE) AS risk_spread, CAST(sum(x1 * x0 * y1 * y0 / nullif((n * n * (n - 1)), 0)) AS DOUBLE) AS cmh_variance, CAST(sum(LEAST(n10, n01)) AS DOUBLE) AS room_above, CAST(sum(LEAST(n11, n00)) AS DOUBLE) AS room_below, CAST(sum(x1 * x0 * y1 / nullif((n * n), 0)) AS DOUBLE) AS risk_if_equal
+  FROM pair_sums_with_x0
+  GROUP BY x_id, y_id
+),
+pair_counts AS (
+  SELECT p.key0, p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, s.n11, s.n10, s.n01, s.n00, s.risk_with, s.risk_without, s.used_with_x, s.used_without_x, s.usable_strata, s.risk_spread, s.cmh_variance, s.room_above, s.room_below, s.risk_if_equal
+  FROM pairs p
+  JOIN pair_sums s ON s.x_id = p.x_id AND s.y_id = p.y_id
+),
+x_events_by_variable AS MATERIALIZED (
+  SELECT key0, var, CAST(count(*) AS DOUBLE) AS k
+  FROM x_events
+  GROUP BY key0, var
+),
+family AS (
+  SELECT sum(CASE WHEN xe.var = ye.var THEN xe.k * (ye.k - 1) ELSE xe.k * ye.k END) AS family_size
+  FROM x_events_by_variable xe
+  JOIN x_events_by_variable ye ON xe.key0 IS NOT DISTINCT FROM ye.key0
+),
+family_as_doubles AS (
+  SELECT CAST(family_size AS DOUBLE) AS family_size, 0.95e0 AS level
+  FROM family
+),
+family_with_safe_z_rough AS (
+  SELECT *,
+    SQRT(-2 * CASE WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) > 0 THEN ln((1 - level) / nullif((2 * GREATEST(1, family_size)), 0)) WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) = 0 THEN -CAST(''Infinity'' AS DOUBLE) END) AS safe_z_rough
+  FROM family_as_doubles
+),
+family_with_safe_z AS (
+  SELECT *,
+    safe_z_rough - (0.322232431088e0 + safe_z_rough * (1 + safe_z_rough * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05)))) / nullif((0.099348462606e0 + safe_z_rough * (0.588581570495e0 + safe_z_rough * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0)))), 0) AS safe_z
+  FROM family_with_safe_z_rough
+),
+counts_in_family AS (
+  SELECT c.*, f.family_size, f.safe_z
+  FROM pair_counts c
+  CROSS JOIN family_with_safe_z f
+),
+counts_in_family_as_doubles AS (
+  SELECT key0, x_var, x_value, y_var, y_value, y_is_indicator, lookalike, risk_with, risk_without, used_with_x, used_without_x, usable_strata, risk_spread, cmh_variance, room_above, room_below, risk_if_equal, family_size, safe_z, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00, 1.9599639845400536e0 AS z
+  FROM counts_in_family
+),
+with_adjusted_by AS (
+  SELECT *,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n01 + n00 AS x0,
+    CAST(CAST(n11 AS HUGEINT) * CAST(n00 AS HUGEINT) - CAST(n10 AS HUGEINT) * CAST(n01 AS HUGEINT) AS DOUBLE) AS det,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0,
+    CASE WHEN ABS(risk_with - risk_without) <= 1e-13 * risk_with THEN 0 ELSE SIGN(risk_with - risk_without) END AS adjusted_side,
+    SQRT(risk_spread / nullif((risk_with * risk_without), 0)) AS rr_adj_error,
+    GREATEST(risk_with, risk_without) AS higher_risk,
+    LEAST(risk_with, risk_without) AS lower_risk,
+    ''strata'' AS adjusted_by,
+    COALESCE(used_with_x + used_without_x, 0) AS n_used
+  FROM counts_in_family_as_doubles
+),
+with_confidence AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x1 = 0 THEN nullif(sign(n11), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 / x1 END END AS confidence,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x0 = 0 THEN nullif(sign(n01), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n01 / x0 END END AS baseline_risk,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n01 * x1) = 0 THEN sign(n11 * x0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 * x0 / (n01 * x1) END END AS rr,
+    n11 / nullif(x1, 0) AS p,
+    z * z / 2.0e0 + z * SQRT(n11 * n10 / nullif(x1, 0) + z * z / 4.0e0) AS p_reach,
+    n01 / nullif(x0, 0) AS q,
+    z * z / 2.0e0 + z * SQRT(n01 * n00 / nullif(x0, 0) + z * z / 4.0e0) AS q_reach,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE n * n11 / (x1 * y1) END AS lift,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n * n10) = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE x1 * y0 / (n * n10) END END AS conviction,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 0.0e0 ELSE CASE WHEN (n11 * x0 + n01 * x1) = 0 THEN sign(det) * CAST(''Infinity'' AS DOUBLE) ELSE det / (n11 * x0 + n01 * x1) END END AS kemeny_f,
+    CASE WHEN x1 * x0 * y1 * y0 = 0 THEN CONCAT_WS('','', CASE WHEN n = 0 THEN ''empty'' END, CASE WHEN n > 0 AND x1 * x0 = 0 THEN ''constant_x'' END, CASE WHEN n > 0 AND y1 * y0 = 0 THEN ''constant_y'' END) ELSE CONCAT_WS('','', CASE WHEN det = 0 THEN ''independent'' END, CASE WHEN n11 = 0 THEN ''disjoint'' END, CASE WHEN n00 = 0 THEN ''exhaustive'' END, CASE WHEN n10 = 0 AND n01 > 0 THEN ''x_implies_y'' END, CASE WHEN n01 = 0 AND n10 > 0 THEN ''y_implies_x'' END, CASE WHEN n10 + n01 = 0 THEN ''equivalent'' END, CASE WHEN n10 * n01 = 0 AND 10 * n * n11 < 11 * x1 * y1 THEN ''independent_implication'' END, CASE WHEN LEAST(n11, n10, n01, n00) <= 5 THEN ''tiny_counts'' END) END AS flags,
+    adjusted_side * det < 0 AS direction_changed,
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN adjusted_side = 0 THEN 1 ELSE CASE WHEN risk_without = 0 THEN nullif(sign(risk_with), 0) * CAST(''Infinity'' AS DOUBLE) ELSE risk_with / risk_without END END END AS rr_adj,
+    adjusted_side * (risk_with - risk_without) AS excess_size,
+    CASE WHEN adjusted_side > 0 THEN room_above ELSE room_below END AS room_left,
+    CASE WHEN det > 0 THEN n11 ELSE n01 END AS crude_strength_hits,
+    CASE WHEN det > 0 THEN n10 ELSE n00 END AS crude_strength_misses,
+    CASE WHEN det > 0 THEN n01 ELSE n11 END AS crude_strength_other_hits,
+    CASE WHEN det > 0 THEN n00 ELSE n10 END AS crude_strength_other_misses
+  FROM with_adjusted_by
+),
+with_context_flags AS (
+  SELECT *,
+    n11 * p / nullif((n11 + p_reach), 0) AS p_low,
+    (n01 + q_reach) / nullif((x0 + z * z), 0) AS q_high,
+    n01 * q / nullif((n01 + q_reach), 0) AS q_low,
+    (n11 + p_reach) / nullif((x1 + z * z), 0) AS p_high,
+    CONCAT_WS('','', NULLIF(flags, ''''), CASE WHEN direction_changed THEN ''direction_changed'' END, CASE WHEN x1 * x0 > 0 AND CASE WHEN x1 < x0 THEN 2 * COALESCE(used_with_x, 0) < x1 ELSE 2 * COALESCE(used_without_x, 0) < x0 END THEN ''sparse_strata'' END, CASE WHEN lookalike THEN ''lookalike_label'' END) AS "context_flags",
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN rr_adj_error > 0 THEN rr_adj * EXP(-z * rr_adj_error) ELSE NULL END END AS rr_adj_lower,
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN rr_adj_error > 0 THEN rr_adj * EXP(z * rr_adj_error) ELSE NULL END END AS rr_adj_upper,
+    cmh_variance + excess_size AS shifted_count,
+    room_left + excess_size - (room_left + 1) * POWER(1 - 1 / nullif((9 * (room_left + 1)), 0) + safe_z / nullif((3 * SQRT((room_left + 1))), 0), 3) AS sure_shortfall,
+    1 / nullif((9 * crude_strength_hits), 0) AS crude_strength_odds_s,
+    1 / nullif((9 * crude_strength_misses + 9), 0) AS crude_strength_odds_r,
+    crude_strength_hits / nullif((crude_strength_hits + crude_strength_misses), 0) AS crude_strength_p,
+    crude_strength_other_hits / nullif((crude_strength_other_hits + crude_strength_other_misses), 0) AS crude_strength_q,
+    1 / nullif((9 * crude_strength_other_misses), 0) AS crude_strength_other_odds_s,
+    1 / nullif((9 * crude_strength_other_hits + 9), 0) AS crude_strength_other_odds_r
+  FROM with_confidence
+),
+with_p_floor AS (
+  SELECT *,
+    p_low * (2 * p - p_low) AS p_floor,
+    z * z * n00 * n00 * q_high / nullif((x0 * x0 * (n00 + q_reach)), 0) AS q_above,
+    z * z * p_low * (n10 + p_reach) / nullif((x1 * (x1 + z * z)), 0) AS p_below,
+    q_low * (2 * q - q_low) AS q_floor,
+    z * z * n10 * n10 * p_high / nullif((x1 * x1 * (n10 + p_reach)), 0) AS p_above,
+    z * z * q_low * (n00 + q_reach) / nullif((x0 * (x0 + z * z)), 0) AS q_below,
+    shifted_count * POWER(GREATEST(0, 1 - 1 / nullif((9 * shifted_count), 0) - safe_z / nullif((3 * SQRT(shifted_count)), 0)), 3) - cmh_variance AS sure_growth,
+    GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) - safe_z * safe_z * crude_strength_odds_s) / nullif(((1 - crude_strength_odds_s) * (1 - crude_strength_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) * crude_strength_odds_r + (1 - crude_strength_odds_r) * (1 - crude_strength_odds_r) * crude_strength_odds_s - safe_z * safe_z * crude_strength_odds_r * crude_strength_odds_s))), 0) AS crude_strength_odds_root,
+    GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) - safe_z * safe_z * crude_strength_other_odds_s) / nullif(((1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) * crude_strength_other_odds_r + (1 - crude_strength_other_odds_r) * (1 - crude_strength_other_odds_r) * crude_strength_other_odds_s - safe_z * safe_z * crude_strength_other_odds_r * crude_strength_other_odds_s))), 0) AS crude_strength_other_odds_root
+  FROM with_context_flags
+),
+with_rr_floor AS (
+  SELECT *,
+    p_floor / nullif((p * q + SQRT(p_floor * q_above + q * q * p_below)), 0) AS rr_floor,
+    q_floor / nullif((q * p + SQRT(q_floor * p_above + p * p * q_below)), 0) AS inverse_rr_floor,
+    GREATEST(0, sure_growth, sure_shortfall) / nullif(excess_size, 0) AS sure_share,
+    CASE WHEN crude_strength_hits >= 1 THEN crude_strength_odds_root * crude_strength_odds_root * crude_strength_odds_root * crude_strength_hits / nullif((crude_strength_misses + 1), 0) ELSE 0 END AS crude_strength_odds,
+    CASE WHEN crude_strength_other_misses >= 1 THEN crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_misses / nullif((crude_strength_other_hits + 1), 0) ELSE 0 END AS crude_strength_other_odds
+  FROM with_p_floor
+),
+with_rr_lower AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n11 * x0 = 0 THEN 0 ELSE rr_floor END END AS rr_lower,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n01 * x1 = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE CASE WHEN inverse_rr_floor = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / inverse_rr_floor END END END AS rr_upper,
+    CASE WHEN sure_share > 0 THEN GREATEST(1, LEAST((risk_if_equal + sure_share * (higher_risk - risk_if_equal)) / nullif((risk_if_equal + sure_share * (lower_risk - risk_if_equal)), 0), higher_risk / nullif(lower_risk, 0) * EXP(-safe_z * rr_adj_error))) ELSE 1 END AS adjusted_strength,
+    crude_strength_odds / nullif((1 + crude_strength_odds), 0) AS crude_strength_low,
+    1 / nullif((1 + crude_strength_other_odds), 0) AS crude_strength_high
+  FROM with_rr_floor
+),
+with_crude_strength AS (
+  SELECT *,
+    GREATEST(1, (crude_strength_low * (2 * crude_strength_p - crude_strength_low)) / nullif((crude_strength_p * crude_strength_q + SQRT((crude_strength_low * (2 * crude_strength_p - crude_strength_low)) * (crude_strength_high - crude_strength_q) * (crude_strength_high - crude_strength_q) + crude_strength_q * crude_strength_q * (crude_strength_p - crude_strength_low) * (crude_strength_p - crude_strength_low))), 0)) AS crude_strength
+  FROM with_rr_lower
+),
+with_rr_safe AS (
+  SELECT *,
+    CASE WHEN det > 0 THEN crude_strength ELSE CASE WHEN crude_strength = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / crude_strength END END AS rr_safe
+  FROM with_crude_strength
+),
+with_activity_rr_safe AS (
+  SELECT *,
+    CASE WHEN adjusted_side > 0 THEN adjusted_strength WHEN rr_safe < 1 THEN CASE WHEN adjusted_strength = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / adjusted_strength END ELSE 1 END AS "activity_rr_safe"
+  FROM with_rr_safe
+)
+SELECT "x", "y", "n11", "n10", "n01", "n00", "confidence", "baseline_risk", "rr", "rr_lower", "rr_upper", "lift", "conviction", "kemeny_f", "flags", "rr_safe", key0 AS grp, rr_adj, rr_adj_lower, rr_adj_upper, adjusted_by, n_used
+FROM (
+  SELECT key0, x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10", CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence", CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr", CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift", CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f", CAST("context_flags" AS STRING) AS "flags", CAST(rr_adj AS DOUBLE) AS "rr_adj", CAST(rr_adj_lower AS DOUBLE) AS "rr_adj_lower", CAST(rr_adj_upper AS DOUBLE) AS "rr_adj_upper", CAST("activity_rr_safe" AS DOUBLE) AS "rr_safe", CAST(adjusted_by AS STRING) AS "adjusted_by", CAST(n_used AS BIGINT) AS "n_used"
+  FROM with_activity_rr_safe
+)' ELSE error(concat('duckconfirm: `adjust_activity` takes true or false.')) END) WHERE n11 >= CASE
+   WHEN min_count >= 1 AND min_count % 1 = 0 THEN min_count
+   ELSE error(
+     concat(
+       'duckconfirm: min_count of confirm_pairs takes a whole number, 1 or more, but was', ' given ',
+       CAST(coalesce(CAST(min_count AS STRING), 'NULL') AS STRING), '.'
+     )
+   )
+ END
+),
+  (table_name, unit_column, event_column, y, "by" := NULL, adjust_activity := false, unused := NULL, min_count := 1) AS TABLE (
+WITH duckconfirm_source AS (
+  SELECT CASE
+    WHEN typeof(unit0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(unit0 AS DOUBLE)) THEN NULL ELSE unit0
+  END AS unit0,
+    CASE WHEN typeof(v0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(v0 AS DOUBLE)) THEN NULL ELSE v0 END AS v0,
+    CASE WHEN typeof(v1) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(v1 AS DOUBLE)) THEN NULL ELSE v1 END AS v1,
+    CASE WHEN typeof(key0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(key0 AS DOUBLE)) THEN NULL ELSE key0 END AS key0
+  FROM (
+    SELECT CASE
+      WHEN regexp_full_match(alias(unit_column), '''([^'']|'''')*''')
+        THEN error(
+          concat(
+            'duckconfirm: ', CAST(alias(unit_column) AS STRING), ' is a string, not a column. Leave out the quotes.'
+          )
+        )
+      ELSE unit_column
+    END AS unit0,
+      CASE
+        WHEN regexp_full_match(alias(event_column), '''([^'']|'''')*''')
+          THEN error(
+            concat(
+              'duckconfirm: ', CAST(alias(event_column) AS STRING), ' is a string, not a column. Leave out the quotes.'
+            )
+          )
+        ELSE event_column
+      END AS v0,
+      CASE
+        WHEN regexp_full_match(alias(y), '''([^'']|'''')*''')
+          THEN error(
+            concat('duckconfirm: ', CAST(alias(y) AS STRING), ' is a string, not a column. Leave out the quotes.')
+          )
+        WHEN alias(event_column) = alias(y) AND hash(event_column) = hash(y)
+            AND NOT regexp_matches(alias(event_column), '^(true$|false$|constant_or_null)')
+          THEN error(concat('duckconfirm: `y` is the event column itself. Leave `y` out.'))
+        ELSE y
+      END AS v1,
+      CASE
+        WHEN regexp_full_match(alias("by"), '((main\.)?.?(row.?|list_value)\()?''([^'']|'''')*''([,)].*)?')
+          THEN error(
+            concat('duckconfirm: ', CAST(alias("by") AS STRING), ' is a string, not a column. Leave out the quotes.')
+          )
+        ELSE "by"
+      END AS key0
+    FROM query_table(table_name)
+  )
+  WHERE CASE
+    WHEN len([UNPACK(typeof(COLUMNS(*)))]) > 4
+      THEN error(
+        concat(
+          'duckconfirm: A table macro takes one column for each argument, not several. Call',
+          ' it once for each, or store the query with CONFIRM as a view.'
+        )
+      )
+    WHEN ends_with(typeof(v0), ']') OR ends_with(typeof(v1), ']')
+      THEN error(
+        concat(
+          'duckconfirm: A table macro cannot take its events from a list. Unnest the list ',
+          'in a CTE and use confirm_pairs, or store the query with CONFIRM as a view.'
+        )
+      )
+    WHEN regexp_matches(typeof(key0), '(FLOAT|DOUBLE).') AND regexp_matches(CAST(key0 AS STRING), '[ (\[]-?nan[,)\]}]')
+      THEN error(
+        concat(
+          'duckconfirm: One of several columns in `by` or `adjust` holds NaN. To take it as',
+          ' unknown, write nullif(column, ''NaN''
+        ).'
+      ))
+    ELSE true
+  END
+)
+SELECT * FROM query(CASE CAST(adjust_activity AS STRING) WHEN 'false' THEN 'WITH records AS MATERIALIZED (
+  SELECT key0, unit0, v0, v1
+  FROM duckconfirm_source
+  WHERE unit0 IS NOT NULL
+),
+x_rows AS NOT MATERIALIZED (
+  SELECT key0, unit0, 0 AS x_var, v0 AS x_value
+  FROM records
+),
+x_values AS MATERIALIZED (
+  SELECT DISTINCT key0, x_var AS var, x_value AS value
+  FROM x_rows
+  WHERE x_value IS NOT NULL
+),
+x_values_and_ones AS (
+  SELECT key0, var, value, bool_or(is_seen) AS is_seen,
+    NOT regexp_matches(typeof(value), ''^(VARCHAR|ENUM)'') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator
+  FROM (
+    SELECT key0, var, value, true AS is_seen FROM x_values
+    UNION ALL
+    SELECT key0, var, value, false
+    FROM (
+      SELECT 0 AS var, try(cast_to_type(''1'', nothing)) AS value
+      FROM (SELECT any_value(value) AS nothing FROM x_values WHERE false)
+    )
+    CROSS JOIN (SELECT DISTINCT key0 FROM records)
+  )
+  WHERE value IS NOT NULL
+  GROUP BY key0, var, value
+),
+x_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM x_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+x_events AS MATERIALIZED (
+  SELECT -CAST(row_number() OVER (ORDER BY key0, var, value) AS INT) AS id, key0, var, value, is_indicator, alike IS NOT NULL AS lookalike
+  FROM x_values_and_ones
+  LEFT JOIN x_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+  WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
+),
+y_rows AS NOT MATERIALIZED (
+  SELECT key0, unit0, 1 AS y_var, v1 AS y_value
+  FROM records
+),
+y_values AS MATERIALIZED (
+  SELECT DISTINCT key0, y_var AS var, y_value AS value
+  FROM y_rows
+  WHERE y_value IS NOT NULL
+),
+y_values_and_ones AS (
+  SELECT key0, var, value, bool_or(is_seen) AS is_seen,
+    NOT regexp_matches(typeof(value), ''^(VARCHAR|ENUM)'') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator
+  FROM (
+    SELECT key0, var, value, true AS is_seen FROM y_values
+    UNION ALL
+    SELECT key0, var, value, false
+    FROM (
+      SELECT 1 AS var, try(cast_to_type(''1'', nothing)) AS value
+      FROM (SELECT any_value(value) AS nothing FROM y_values WHERE false)
+    )
+    CROSS JOIN (SELECT DISTINCT key0 FROM records)
+  )
+  WHERE value IS NOT NULL
+  GROUP BY key0, var, value
+),
+y_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM y_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+y_events AS MATERIALIZED (
+  SELECT -CAST(row_number() OVER (ORDER BY key0, var, value) AS INT) AS id, key0, var, value, is_indicator, alike IS NOT NULL AS lookalike
+  FROM y_values_and_ones
+  LEFT JOIN y_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+  WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
+),
+event_ids AS (
+  SELECT r.key0, r.unit0, xe.id AS x_id, CAST(NULL AS INT) AS y_id
+  FROM x_rows r
+  LEFT JOIN x_events xe ON xe.var = r.x_var AND xe.value = r.x_value AND r.key0 IS NOT DISTINCT FROM xe.key0
+  UNION ALL
+  SELECT r.key0, r.unit0, CAST(NULL AS INT) AS x_id, ye.id AS y_id
+  FROM y_rows r
+  LEFT JOIN y_events ye ON ye.var = r.y_var AND ye.value = r.y_value AND r.key0 IS NOT DISTINCT FROM ye.key0
+),
+holdings AS MATERIALIZED (
+  SELECT h.*
+  FROM (
+    SELECT key0, unit0, list_distinct(list(x_id)) AS x_ids, list_distinct(list(y_id)) AS y_ids
+    FROM event_ids
+    GROUP BY key0, unit0
+  ) h
+  WHERE CASE WHEN CAST(len(h.x_ids) AS BIGINT) * len(h.y_ids) > 268435456 THEN error(concat(''duckconfirm: The result would have at least '', CAST(CAST(len(h.x_ids) AS BIGINT) * len(h.y_ids) AS STRING), '' pairs, since the unit '', CAST(concat_ws('', '', CAST(h.unit0 AS STRING)) AS STRING), '' alone holds '', CAST(len(h.x_ids) + len(h.y_ids) AS STRING), '' distinct events, but the limit is 268,435,456. Raise `min_count`, or leave '', ''outsized units out in WHERE.'')) ELSE true END
+),
+joint AS (
+  SELECT x_id, y_id, count(*) AS k
+  FROM (SELECT x_id, unnest(y_ids) AS y_id FROM (SELECT y_ids, unnest(x_ids) AS x_id FROM holdings))
+  GROUP BY x_id, y_id
+),
+pairs AS (
+  SELECT xe.id AS x_id, ye.id AS y_id, xe.key0, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
+  FROM joint t
+  JOIN x_events xe ON xe.id = t.x_id
+  JOIN y_events ye ON ye.id = t.y_id
+  WHERE t.k >= 1
+),
+totals AS (
+  SELECT key0, count(*) AS k
+  FROM holdings
+  GROUP BY key0
+),
+x_margins AS (
+  SELECT x_id, count(*) AS k
+  FROM (SELECT unnest(x_ids) AS x_id FROM holdings)
+  GROUP BY x_id
+),
+y_margins AS (
+  SELECT y_id, count(*) AS k
+  FROM (SELECT unnest(y_ids) AS y_id FROM holdings)
+  GROUP BY y_id
+),
+pair_counts AS (
+  SELECT key0, x_var, x_value, y_var, y_value, y_is_indicator, lookalike, n11, x1 - n11 AS n10, y1 - n11 AS n01, n - x1 - (y1 - n11) AS n00
+  FROM (
+    SELECT p.key0, p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, p.n11 AS n11,
+      coalesce(xm.k, 0) AS x1, coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n
+    FROM pairs p
+    LEFT JOIN totals t ON p.key0 IS NOT DISTINCT FROM t.key0
+    LEFT JOIN x_margins xm ON xm.x_id = p.x_id
+    LEFT JOIN y_margins ym ON ym.y_id = p.y_id
+  )
+),
+checked_pair_counts AS (
+  SELECT * FROM pair_counts WHERE (
+    SELECT count(*) FILTER (CASE holds
+      WHEN ''labels'' THEN false WHEN ''condition'' THEN error(concat(''duckconfirm: '', CAST(name AS STRING), '' is yes-or-no text. Write it as a condition, such as column = ''''Yes''''.'')) ELSE error(concat(''duckconfirm: '', CAST(name AS STRING), '' holds numbers, but is text because of values such as NA, blanks or spaces. '', ''Write TRY_CAST(column AS DOUBLE) to take those as unknown, or ''''#'''' || column to '', ''keep them.''))
+    END) = 0
+    FROM (
+      SELECT name,
+        CASE
+          WHEN bool_and(form IN (''mark'', ''true'', ''false'')) AND bool_or(form = ''true'') AND bool_or(form = ''false'')
+            THEN ''condition''
+          WHEN bool_and(form IN (''mark'')) THEN ''labels''
+          WHEN bool_and(form IN (''mark'', ''whole'')) AND bool_or(form = ''mark'' OR is_padded) THEN ''whole''
+          WHEN bool_and(form IN (''mark'', ''whole'', ''fraction'')) AND bool_or(form = ''mark'' OR is_padded) THEN ''fraction''
+          WHEN bool_and(form IN (''mark'', ''whole'', ''fraction'', ''code''))
+            THEN CASE WHEN bool_or(form = ''mark'') THEN ''codes'' ELSE ''labels'' END
+          WHEN count_if(form IN (''word'', ''true'', ''false'')) <= 5 AND count(*) > 20
+            AND (count_if(form IN (''fraction'', ''separated'')) > 20 OR count_if(form IN (''word'', ''true'', ''false'')) = 0) THEN ''unclear''
+          ELSE ''labels''
+        END AS holds,
+        bool_or(form = ''word'') AND NOT (count_if(form IN (''fraction'', ''separated'')) > 20) AS is_settled
+      FROM (
+        SELECT name, original, original <> trim(original) AS is_padded,
+          CASE WHEN text IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''?'', ''.'') THEN ''mark'' WHEN text IN (''true'', ''t'', ''yes'', ''y'') THEN ''true'' WHEN text IN (''false'', ''f'', ''no'', ''n'') THEN ''false'' WHEN regexp_matches(text, ''^(?:0|[-+]?[1-9][0-9]{0,17})$'') THEN ''whole'' WHEN regexp_matches(text, ''^(?:[0-9]+)$'') THEN ''code'' WHEN regexp_matches(text, ''^(?:[-+]?([0-9]+[.][0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$'') THEN ''fraction'' WHEN regexp_matches(text, ''^(?:[-+]?[0-9]+([ ,.  ][0-9]{3})*([,.][0-9]+)?)$'') THEN ''separated'' ELSE ''word'' END AS form
+        FROM (
+          SELECT *, lower(trim(CAST(original AS STRING))) AS text
+          FROM (
+            SELECT DISTINCT ''x'' AS name, (decode(encode(CAST(x AS STRING))) COLLATE "binary") AS original FROM (SELECT CASE WHEN regexp_matches(typeof(v0), ''^(VARCHAR|ENUM)'') THEN v0 END AS x, CASE WHEN regexp_matches(typeof(v1), ''^(VARCHAR|ENUM)'') THEN v1 END AS y FROM records WHERE regexp_matches(typeof(v0), ''^(VARCHAR|ENUM)'') OR regexp_matches(typeof(v1), ''^(VARCHAR|ENUM)''))
+            UNION ALL
+            SELECT DISTINCT ''y'' AS name, (decode(encode(CAST(y AS STRING))) COLLATE "binary") AS original FROM (SELECT CASE WHEN regexp_matches(typeof(v0), ''^(VARCHAR|ENUM)'') THEN v0 END AS x, CASE WHEN regexp_matches(typeof(v1), ''^(VARCHAR|ENUM)'') THEN v1 END AS y FROM records WHERE regexp_matches(typeof(v0), ''^(VARCHAR|ENUM)'') OR regexp_matches(typeof(v1), ''^(VARCHAR|ENUM)''))
+          )
+          WHERE original IS NOT NULL
+        )
+      )
+      GROUP BY name
+    )
+  )
+),
+x_events_by_variable AS (
+  SELECT key0, var, CAST(count(*) AS DOUBLE) AS k
+  FROM x_events
+  GROUP BY key0, var
+),
+y_events_by_variable AS (
+  SELECT key0, var, CAST(count(*) AS DOUBLE) AS k
+  FROM y_events
+  GROUP BY key0, var
+),
+family AS (
+  SELECT sum(xe.k * ye.k) AS family_size
+  FROM x_events_by_variable xe
+  JOIN y_events_by_variable ye ON xe.key0 IS NOT DISTINCT FROM ye.key0
+),
+family_as_doubles AS (
+  SELECT CAST(family_size AS DOUBLE) AS family_size, 0.95e0 AS level
+  FROM family
+),
+family_with_safe_z_rough AS (
+  SELECT *,
+    SQRT(-2 * CASE WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) > 0 THEN ln((1 - level) / nullif((2 * GREATEST(1, family_size)), 0)) WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) = 0 THEN -CAST(''Infinity'' AS DOUBLE) END) AS safe_z_rough
+  FROM family_as_doubles
+),
+family_with_safe_z AS (
+  SELECT *,
+    safe_z_rough - (0.322232431088e0 + safe_z_rough * (1 + safe_z_rough * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05)))) / nullif((0.099348462606e0 + safe_z_rough * (0.588581570495e0 + safe_z_rough * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0)))), 0) AS safe_z
+  FROM family_with_safe_z_rough
+),
+counts_in_family AS (
+  SELECT c.*, f.family_size, f.safe_z
+  FROM checked_pair_counts c
+  CROSS JOIN family_with_safe_z f
+),
+counts_in_family_as_doubles AS (
+  SELECT key0, x_var, x_value, y_var, y_value, y_is_indicator, lookalike, family_size, safe_z, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00, 1.9599639845400536e0 AS z
+  FROM counts_in_family
+),
+with_n AS (
+  SELECT *,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n01 + n00 AS x0,
+    CAST(CAST(n11 AS HUGEINT) * CAST(n00 AS HUGEINT) - CAST(n10 AS HUGEINT) * CAST(n01 AS HUGEINT) AS DOUBLE) AS det,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0
+  FROM counts_in_family_as_doubles
+),
+with_confidence AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x1 = 0 THEN nullif(sign(n11), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 / x1 END END AS confidence,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x0 = 0 THEN nullif(sign(n01), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n01 / x0 END END AS baseline_risk,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n01 * x1) = 0 THEN sign(n11 * x0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 * x0 / (n01 * x1) END END AS rr,
+    n11 / nullif(x1, 0) AS p,
+    z * z / 2.0e0 + z * SQRT(n11 * n10 / nullif(x1, 0) + z * z / 4.0e0) AS p_reach,
+    n01 / nullif(x0, 0) AS q,
+    z * z / 2.0e0 + z * SQRT(n01 * n00 / nullif(x0, 0) + z * z / 4.0e0) AS q_reach,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE n * n11 / (x1 * y1) END AS lift,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n * n10) = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE x1 * y0 / (n * n10) END END AS conviction,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 0.0e0 ELSE CASE WHEN (n11 * x0 + n01 * x1) = 0 THEN sign(det) * CAST(''Infinity'' AS DOUBLE) ELSE det / (n11 * x0 + n01 * x1) END END AS kemeny_f,
+    CASE WHEN x1 * x0 * y1 * y0 = 0 THEN CONCAT_WS('','', CASE WHEN n = 0 THEN ''empty'' END, CASE WHEN n > 0 AND x1 * x0 = 0 THEN ''constant_x'' END, CASE WHEN n > 0 AND y1 * y0 = 0 THEN ''constant_y'' END) ELSE CONCAT_WS('','', CASE WHEN det = 0 THEN ''independent'' END, CASE WHEN n11 = 0 THEN ''disjoint'' END, CASE WHEN n00 = 0 THEN ''exhaustive'' END, CASE WHEN n10 = 0 AND n01 > 0 THEN ''x_implies_y'' END, CASE WHEN n01 = 0 AND n10 > 0 THEN ''y_implies_x'' END, CASE WHEN n10 + n01 = 0 THEN ''equivalent'' END, CASE WHEN n10 * n01 = 0 AND 10 * n * n11 < 11 * x1 * y1 THEN ''independent_implication'' END, CASE WHEN LEAST(n11, n10, n01, n00) <= 5 THEN ''tiny_counts'' END) END AS flags,
+    CASE WHEN det > 0 THEN n11 ELSE n01 END AS crude_strength_hits,
+    CASE WHEN det > 0 THEN n10 ELSE n00 END AS crude_strength_misses,
+    CASE WHEN det > 0 THEN n01 ELSE n11 END AS crude_strength_other_hits,
+    CASE WHEN det > 0 THEN n00 ELSE n10 END AS crude_strength_other_misses
+  FROM with_n
+),
+with_context_flags AS (
+  SELECT *,
+    n11 * p / nullif((n11 + p_reach), 0) AS p_low,
+    (n01 + q_reach) / nullif((x0 + z * z), 0) AS q_high,
+    n01 * q / nullif((n01 + q_reach), 0) AS q_low,
+    (n11 + p_reach) / nullif((x1 + z * z), 0) AS p_high,
+    CONCAT_WS('','', NULLIF(flags, ''''), CASE WHEN lookalike THEN ''lookalike_label'' END) AS "context_flags",
+    1 / nullif((9 * crude_strength_hits), 0) AS crude_strength_odds_s,
+    1 / nullif((9 * crude_strength_misses + 9), 0) AS crude_strength_odds_r,
+    crude_strength_hits / nullif((crude_strength_hits + crude_strength_misses), 0) AS crude_strength_p,
+    crude_strength_other_hits / nullif((crude_strength_other_hits + crude_strength_other_misses), 0) AS crude_strength_q,
+    1 / nullif((9 * crude_strength_other_misses), 0) AS crude_strength_other_odds_s,
+    1 / nullif((9 * crude_strength_other_hits + 9), 0) AS crude_strength_other_odds_r
+  FROM with_confidence
+),
+with_p_floor AS (
+  SELECT *,
+    p_low * (2 * p - p_low) AS p_floor,
+    z * z * n00 * n00 * q_high / nullif((x0 * x0 * (n00 + q_reach)), 0) AS q_above,
+    z * z * p_low * (n10 + p_reach) / nullif((x1 * (x1 + z * z)), 0) AS p_below,
+    q_low * (2 * q - q_low) AS q_floor,
+    z * z * n10 * n10 * p_high / nullif((x1 * x1 * (n10 + p_reach)), 0) AS p_above,
+    z * z * q_low * (n00 + q_reach) / nullif((x0 * (x0 + z * z)), 0) AS q_below,
+    GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) - safe_z * safe_z * crude_strength_odds_s) / nullif(((1 - crude_strength_odds_s) * (1 - crude_strength_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) * crude_strength_odds_r + (1 - crude_strength_odds_r) * (1 - crude_strength_odds_r) * crude_strength_odds_s - safe_z * safe_z * crude_strength_odds_r * crude_strength_odds_s))), 0) AS crude_strength_odds_root,
+    GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) - safe_z * safe_z * crude_strength_other_odds_s) / nullif(((1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) * crude_strength_other_odds_r + (1 - crude_strength_other_odds_r) * (1 - crude_strength_other_odds_r) * crude_strength_other_odds_s - safe_z * safe_z * crude_strength_other_odds_r * crude_strength_other_odds_s))), 0) AS crude_strength_other_odds_root
+  FROM with_context_flags
+),
+with_rr_floor AS (
+  SELECT *,
+    p_floor / nullif((p * q + SQRT(p_floor * q_above + q * q * p_below)), 0) AS rr_floor,
+    q_floor / nullif((q * p + SQRT(q_floor * p_above + p * p * q_below)), 0) AS inverse_rr_floor,
+    CASE WHEN crude_strength_hits >= 1 THEN crude_strength_odds_root * crude_strength_odds_root * crude_strength_odds_root * crude_strength_hits / nullif((crude_strength_misses + 1), 0) ELSE 0 END AS crude_strength_odds,
+    CASE WHEN crude_strength_other_misses >= 1 THEN crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_misses / nullif((crude_strength_other_hits + 1), 0) ELSE 0 END AS crude_strength_other_odds
+  FROM with_p_floor
+),
+with_rr_lower AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n11 * x0 = 0 THEN 0 ELSE rr_floor END END AS rr_lower,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n01 * x1 = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE CASE WHEN inverse_rr_floor = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / inverse_rr_floor END END END AS rr_upper,
+    crude_strength_odds / nullif((1 + crude_strength_odds), 0) AS crude_strength_low,
+    1 / nullif((1 + crude_strength_other_odds), 0) AS crude_strength_high
+  FROM with_rr_floor
+),
+with_crude_strength AS (
+  SELECT *,
+    GREATEST(1, (crude_strength_low * (2 * crude_strength_p - crude_strength_low)) / nullif((crude_strength_p * crude_strength_q + SQRT((crude_strength_low * (2 * crude_strength_p - crude_strength_low)) * (crude_strength_high - crude_strength_q) * (crude_strength_high - crude_strength_q) + crude_strength_q * crude_strength_q * (crude_strength_p - crude_strength_low) * (crude_strength_p - crude_strength_low))), 0)) AS crude_strength
+  FROM with_rr_lower
+),
+with_rr_safe AS (
+  SELECT *,
+    CASE WHEN det > 0 THEN crude_strength ELSE CASE WHEN crude_strength = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / crude_strength END END AS rr_safe
+  FROM with_crude_strength
+)
+SELECT "x", "y", "n11", "n10", "n01", "n00", "confidence", "baseline_risk", "rr", "rr_lower", "rr_upper", "lift", "conviction", "kemeny_f", "flags", "rr_safe", key0 AS grp, CAST(NULL AS DOUBLE) AS rr_adj, CAST(NULL AS DOUBLE) AS rr_adj_lower, CAST(NULL AS DOUBLE) AS rr_adj_upper, CAST(NULL AS STRING) AS adjusted_by, CAST(NULL AS BIGINT) AS n_used
+FROM (
+  SELECT key0, x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10", CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence", CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr", CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift", CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f", CAST("context_flags" AS STRING) AS "flags", CAST(rr_safe AS DOUBLE) AS "rr_safe"
+  FROM with_rr_safe
+)' WHEN 'true' THEN 'WITH records AS MATERIALIZED (
+  SELECT key0, unit0, v0, v1
+  FROM duckconfirm_source
+  WHERE unit0 IS NOT NULL
+),
+x_rows AS NOT MATERIALIZED (
+  SELECT key0, unit0, 0 AS x_var, v0 AS x_value
+  FROM records
+),
+x_values AS MATERIALIZED (
+  SELECT DISTINCT key0, x_var AS var, x_value AS value
+  FROM x_rows
+  WHERE x_value IS NOT NULL
+),
+x_values_and_ones AS (
+  SELECT key0, var, value, bool_or(is_seen) AS is_seen,
+    NOT regexp_matches(typeof(value), ''^(VARCHAR|ENUM)'') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator
+  FROM (
+    SELECT key0, var, value, true AS is_seen FROM x_values
+    UNION ALL
+    SELECT key0, var, value, false
+    FROM (
+      SELECT 0 AS var, try(cast_to_type(''1'', nothing)) AS value
+      FROM (SELECT any_value(value) AS nothing FROM x_values WHERE false)
+    )
+    CROSS JOIN (SELECT DISTINCT key0 FROM records)
+  )
+  WHERE value IS NOT NULL
+  GROUP BY key0, var, value
+),
+x_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM x_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+x_events AS MATERIALIZED (
+  SELECT -CAST(row_number() OVER (ORDER BY key0, var, value) AS INT) AS id, key0, var, value, is_indicator, alike IS NOT NULL AS lookalike
+  FROM x_values_and_ones
+  LEFT JOIN x_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+  WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
+),
+y_rows AS NOT MATERIALIZED (
+  SELECT key0, unit0, 1 AS y_var, v1 AS y_value
+  FROM records
+),
+y_values AS MATERIALIZED (
+  SELECT DISTINCT key0, y_var AS var, y_value AS value
+  FROM y_rows
+  WHERE y_value IS NOT NULL
+),
+y_values_and_ones AS (
+  SELECT key0, var, value, bool_or(is_seen) AS is_seen,
+    NOT regexp_matches(typeof(value), ''^(VARCHAR|ENUM)'') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator
+  FROM (
+    SELECT key0, var, value, true AS is_seen FROM y_values
+    UNION ALL
+    SELECT key0, var, value, false
+    FROM (
+      SELECT 1 AS var, try(cast_to_type(''1'', nothing)) AS value
+      FROM (SELECT any_value(value) AS nothing FROM y_values WHERE false)
+    )
+    CROSS JOIN (SELECT DISTINCT key0 FROM records)
+  )
+  WHERE value IS NOT NULL
+  GROUP BY key0, var, value
+),
+y_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM y_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+y_events AS MATERIALIZED (
+  SELECT -CAST(row_number() OVER (ORDER BY key0, var, value) AS INT) AS id, key0, var, value, is_indicator, alike IS NOT NULL AS lookalike
+  FROM y_values_and_ones
+  LEFT JOIN y_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+  WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
+),
+event_ids AS (
+  SELECT r.key0, r.unit0, xe.id AS x_id, CAST(NULL AS INT) AS y_id
+  FROM x_rows r
+  LEFT JOIN x_events xe ON xe.var = r.x_var AND xe.value = r.x_value AND r.key0 IS NOT DISTINCT FROM xe.key0
+  UNION ALL
+  SELECT r.key0, r.unit0, CAST(NULL AS INT) AS x_id, ye.id AS y_id
+  FROM y_rows r
+  LEFT JOIN y_events ye ON ye.var = r.y_var AND ye.value = r.y_value AND r.key0 IS NOT DISTINCT FROM ye.key0
+),
+units AS (
+  SELECT key0, unit0, CAST(least(count(DISTINCT v1), 32 + ceil(ln(greatest(count(DISTINCT v1), 32) / 32.0e0) / 0.09531017980432493e0)) AS BIGINT) AS activity
+  FROM records
+  GROUP BY key0, unit0
+),
+holdings AS MATERIALIZED (
+  SELECT h.*, u.activity
+  FROM (
+    SELECT key0, unit0, list_distinct(list(x_id)) AS x_ids, list_distinct(list(y_id)) AS y_ids
+    FROM event_ids
+    GROUP BY key0, unit0
+  ) h
+  JOIN units u ON h.unit0 = u.unit0 AND h.key0 IS NOT DISTINCT FROM u.key0
+  WHERE CASE WHEN CAST(len(h.x_ids) AS BIGINT) * len(h.y_ids) > 268435456 THEN error(concat(''duckconfirm: The result would have at least '', CAST(CAST(len(h.x_ids) AS BIGINT) * len(h.y_ids) AS STRING), '' pairs, since the unit '', CAST(concat_ws('', '', CAST(h.unit0 AS STRING)) AS STRING), '' alone holds '', CAST(len(h.x_ids) + len(h.y_ids) AS STRING), '' distinct events, but the limit is 268,435,456. Raise `min_count`, or leave '', ''outsized units out in WHERE.'')) ELSE true END
+),
+joint AS MATERIALIZED (
+  SELECT x_id, y_id, activity, count(*) AS k
+  FROM (SELECT activity, x_id, unnest(y_ids) AS y_id FROM (SELECT activity, y_ids, unnest(x_ids) AS x_id FROM holdings))
+  GROUP BY x_id, y_id, activity
+),
+together AS (
+  SELECT x_id, y_id, CAST(sum(k) AS BIGINT) AS k
+  FROM joint
+  GROUP BY x_id, y_id
+),
+pairs AS MATERIALIZED (
+  SELECT xe.id AS x_id, ye.id AS y_id, xe.key0, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
+  FROM together t
+  JOIN x_events xe ON xe.id = t.x_id
+  JOIN y_events ye ON ye.id = t.y_id
+  WHERE t.k >= 1
+),
+totals AS (
+  SELECT key0, activity, count(*) AS k
+  FROM holdings
+  GROUP BY key0, activity
+),
+x_margins AS (
+  SELECT x_id, activity, count(*) AS k
+  FROM (SELECT activity, unnest(x_ids) AS x_id FROM holdings)
+  GROUP BY x_id, activity
+),
+y_margins AS (
+  SELECT y_id, activity, count(*) AS k
+  FROM (SELECT activity, unnest(y_ids) AS y_id FROM holdings)
+  GROUP BY y_id, activity
+),
+stratum_cells AS (
+  SELECT x_id, y_id, activity, n11, x1 - n11 AS n10, y1 - n11 AS n01, n - x1 - (y1 - n11) AS n00
+  FROM (
+    SELECT p.x_id, p.y_id, t.activity, coalesce(j.k, 0) AS n11,
+      coalesce(xm.k, 0) AS x1, coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n
+    FROM pairs p
+    LEFT JOIN totals t ON p.key0 IS NOT DISTINCT FROM t.key0
+    LEFT JOIN x_margins xm ON xm.x_id = p.x_id AND t.activity IS NOT DISTINCT FROM xm.activity
+    LEFT JOIN y_margins ym ON ym.y_id = p.y_id AND t.activity IS NOT DISTINCT FROM ym.activity
+    LEFT JOIN joint j ON j.x_id = p.x_id AND j.y_id = p.y_id AND t.activity IS NOT DISTINCT FROM j.activity
+  )
+),
+pair_sums_cells AS (
+  SELECT x_id, y_id, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00
+  FROM stratum_cells
+),
+pair_sums_with_x0 AS (
+  SELECT *,
+    n01 + n00 AS x0,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0
+  FROM pair_sums_cells
+),
+pair_sums AS (
+  SELECT x_id, y_id, CAST(sum(n11) AS BIGINT) AS n11, CAST(sum(n10) AS BIGINT) AS n10, CAST(sum(n01) AS BIGINT) AS n01, CAST(sum(n00) AS BIGINT) AS n00, CAST(sum(n11 * x0 / nullif(n, 0)) AS DOUBLE) AS risk_with, CAST(sum(n01 * x1 / nullif(n, 0)) AS DOUBLE) AS risk_without, CAST(sum(SIGN(x0) * x1) AS DOUBLE) AS used_with_x, CAST(sum(SIGN(x1) * x0) AS DOUBLE) AS used_without_x, CAST(sum(SIGN(x1 * x0)) AS DOUBLE) AS usable_strata, CAST(sum((n11 * n00 * x1 + n01 * n10 * x0) / nullif((n * n), 0)) AS DOUBLE) AS risk_spread, CAST(sum(x1 * x0 * y1 * y0 / nullif((n * n * (n - 1)), 0)) AS DOUBLE) AS cmh_variance, CAST(sum(LEAST(n10, n01)) AS DOUBLE) AS room_above, CAST(sum(LEAST(n11, n00)) AS DOUBLE) AS room_below, CAST(sum(x1 * x0 * y1 / nullif((n * n), 0)) AS DOUBLE) AS risk_if_equal
+  FROM pair_sums_with_x0
+  GROUP BY x_id, y_id
+),
+pair_counts AS (
+  SELECT p.key0, p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, s.n11, s.n10, s.n01, s.n00, s.risk_with, s.risk_without, s.used_with_x, s.used_without_x, s.usable_strata, s.risk_spread, s.cmh_variance, s.room_above, s.room_below, s.risk_if_equal
+  FROM pairs p
+  JOIN pair_sums s ON s.x_id = p.x_id AND s.y_id = p.y_id
+),
+checked_pair_counts AS (
+  SELECT * FROM pair_counts WHERE (
+    SELECT count(*) FILTER (CASE holds
+      WHEN ''labels'' THEN false WHEN ''condition'' THEN error(concat(''duckconfirm: '', CAST(name AS STRING), '' is yes-or-no text. Write it as a condition, such as column = ''''Yes''''.'')) ELSE error(concat(''duckconfirm: '', CAST(name AS STRING), '' holds numbers, but is text because of values such as NA, blanks or spaces. '', ''Write TRY_CAST(column AS DOUBLE) to take those as unknown, or ''''#'''' || column to '', ''keep them.''))
+    END) = 0
+    FROM (
+      SELECT name,
+        CASE
+          WHEN bool_and(form IN (''mark'', ''true'', ''false'')) AND bool_or(form = ''true'') AND bool_or(form = ''false'')
+            THEN ''condition''
+          WHEN bool_and(form IN (''mark'')) THEN ''labels''
+          WHEN bool_and(form IN (''mark'', ''whole'')) AND bool_or(form = ''mark'' OR is_padded) THEN ''whole''
+          WHEN bool_and(form IN (''mark'', ''whole'', ''fraction'')) AND bool_or(form = ''mark'' OR is_padded) THEN ''fraction''
+          WHEN bool_and(form IN (''mark'', ''whole'', ''fraction'', ''code''))
+            THEN CASE WHEN bool_or(form = ''mark'') THEN ''codes'' ELSE ''labels'' END
+          WHEN count_if(form IN (''word'', ''true'', ''false'')) <= 5 AND count(*) > 20
+            AND (count_if(form IN (''fraction'', ''separated'')) > 20 OR count_if(form IN (''word'', ''true'', ''false'')) = 0) THEN ''unclear''
+          ELSE ''labels''
+        END AS holds,
+        bool_or(form = ''word'') AND NOT (count_if(form IN (''fraction'', ''separated'')) > 20) AS is_settled
+      FROM (
+        SELECT name, original, original <> trim(original) AS is_padded,
+          CASE WHEN text IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''?'', ''.'') THEN ''mark'' WHEN text IN (''true'', ''t'', ''yes'', ''y'') THEN ''true'' WHEN text IN (''false'', ''f'', ''no'', ''n'') THEN ''false'' WHEN regexp_matches(text, ''^(?:0|[-+]?[1-9][0-9]{0,17})$'') THEN ''whole'' WHEN regexp_matches(text, ''^(?:[0-9]+)$'') THEN ''code'' WHEN regexp_matches(text, ''^(?:[-+]?([0-9]+[.][0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$'') THEN ''fraction'' WHEN regexp_matches(text, ''^(?:[-+]?[0-9]+([ ,.  ][0-9]{3})*([,.][0-9]+)?)$'') THEN ''separated'' ELSE ''word'' END AS form
+        FROM (
+          SELECT *, lower(trim(CAST(original AS STRING))) AS text
+          FROM (
+            SELECT DISTINCT ''x'' AS name, (decode(encode(CAST(x AS STRING))) COLLATE "binary") AS original FROM (SELECT CASE WHEN regexp_matches(typeof(v0), ''^(VARCHAR|ENUM)'') THEN v0 END AS x, CASE WHEN regexp_matches(typeof(v1), ''^(VARCHAR|ENUM)'') THEN v1 END AS y FROM records WHERE regexp_matches(typeof(v0), ''^(VARCHAR|ENUM)'') OR regexp_matches(typeof(v1), ''^(VARCHAR|ENUM)''))
+            UNION ALL
+            SELECT DISTINCT ''y'' AS name, (decode(encode(CAST(y AS STRING))) COLLATE "binary") AS original FROM (SELECT CASE WHEN regexp_matches(typeof(v0), ''^(VARCHAR|ENUM)'') THEN v0 END AS x, CASE WHEN regexp_matches(typeof(v1), ''^(VARCHAR|ENUM)'') THEN v1 END AS y FROM records WHERE regexp_matches(typeof(v0), ''^(VARCHAR|ENUM)'') OR regexp_matches(typeof(v1), ''^(VARCHAR|ENUM)''))
+          )
+          WHERE original IS NOT NULL
+        )
+      )
+      GROUP BY name
+    )
+  ) AND (
+    SELECT CASE WHEN bool_and(is_unfit) OR NOT bool_or(varies) THEN error(concat(''duckconfirm: With `y`, `adjust_activity` of confirm_pairs needs two columns of '', ''events, of which a unit can hold several. For a condition or an attribute, store'', '' CONFIRM as a view.'')) ELSE true END
+    FROM (
+      SELECT min(v1) <> max(v1) AS varies, typeof(min(v0)) = ''BOOLEAN'' OR (
+        NOT regexp_matches(typeof(min(v1)), ''^(VARCHAR|ENUM)'') AND bool_and(coalesce(TRY_CAST(v1 AS DOUBLE) IN (0, 1), v1 IS NULL))
+      ) AS is_unfit
+      FROM records
+      GROUP BY key0, unit0
+    )
+  )
+),
+x_events_by_variable AS (
+  SELECT key0, var, CAST(count(*) AS DOUBLE) AS k
+  FROM x_events
+  GROUP BY key0, var
+),
+y_events_by_variable AS (
+  SELECT key0, var, CAST(count(*) AS DOUBLE) AS k
+  FROM y_events
+  GROUP BY key0, var
+),
+family AS (
+  SELECT sum(xe.k * ye.k) AS family_size
+  FROM x_events_by_variable xe
+  JOIN y_events_by_variable ye ON xe.key0 IS NOT DISTINCT FROM ye.key0
+),
+family_as_doubles AS (
+  SELECT CAST(family_size AS DOUBLE) AS family_size, 0.95e0 AS level
+  FROM family
+),
+family_with_safe_z_rough AS (
+  SELECT *,
+    SQRT(-2 * CASE WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) > 0 THEN ln((1 - level) / nullif((2 * GREATEST(1, family_size)), 0)) WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) = 0 THEN -CAST(''Infinity'' AS DOUBLE) END) AS safe_z_rough
+  FROM family_as_doubles
+),
+family_with_safe_z AS (
+  SELECT *,
+    safe_z_rough - (0.322232431088e0 + safe_z_rough * (1 + safe_z_rough * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05)))) / nullif((0.099348462606e0 + safe_z_rough * (0.588581570495e0 + safe_z_rough * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0)))), 0) AS safe_z
+  FROM family_with_safe_z_rough
+),
+counts_in_family AS (
+  SELECT c.*, f.family_size, f.safe_z
+  FROM checked_pair_counts c
+  CROSS JOIN family_with_safe_z f
+),
+counts_in_family_as_doubles AS (
+  SELECT key0, x_var, x_value, y_var, y_value, y_is_indicator, lookalike, risk_with, risk_without, used_with_x, used_without_x, usable_strata, risk_spread, cmh_variance, room_above, room_below, risk_if_equal, family_size, safe_z, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00, 1.9599639845400536e0 AS z
+  FROM counts_in_family
+),
+with_adjusted_by AS (
+  SELECT *,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n01 + n00 AS x0,
+    CAST(CAST(n11 AS HUGEINT) * CAST(n00 AS HUGEINT) - CAST(n10 AS HUGEINT) * CAST(n01 AS HUGEINT) AS DOUBLE) AS det,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0,
+    CASE WHEN ABS(risk_with - risk_without) <= 1e-13 * risk_with THEN 0 ELSE SIGN(risk_with - risk_without) END AS adjusted_side,
+    SQRT(risk_spread / nullif((risk_with * risk_without), 0)) AS rr_adj_error,
+    GREATEST(risk_with, risk_without) AS higher_risk,
+    LEAST(risk_with, risk_without) AS lower_risk,
+    ''strata'' AS adjusted_by,
+    COALESCE(used_with_x + used_without_x, 0) AS n_used
+  FROM counts_in_family_as_doubles
+),
+with_confidence AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x1 = 0 THEN nullif(sign(n11), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 / x1 END END AS confidence,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x0 = 0 THEN nullif(sign(n01), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n01 / x0 END END AS baseline_risk,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n01 * x1) = 0 THEN sign(n11 * x0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 * x0 / (n01 * x1) END END AS rr,
+    n11 / nullif(x1, 0) AS p,
+    z * z / 2.0e0 + z * SQRT(n11 * n10 / nullif(x1, 0) + z * z / 4.0e0) AS p_reach,
+    n01 / nullif(x0, 0) AS q,
+    z * z / 2.0e0 + z * SQRT(n01 * n00 / nullif(x0, 0) + z * z / 4.0e0) AS q_reach,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE n * n11 / (x1 * y1) END AS lift,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n * n10) = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE x1 * y0 / (n * n10) END END AS conviction,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 0.0e0 ELSE CASE WHEN (n11 * x0 + n01 * x1) = 0 THEN sign(det) * CAST(''Infinity'' AS DOUBLE) ELSE det / (n11 * x0 + n01 * x1) END END AS kemeny_f,
+    CASE WHEN x1 * x0 * y1 * y0 = 0 THEN CONCAT_WS('','', CASE WHEN n = 0 THEN ''empty'' END, CASE WHEN n > 0 AND x1 * x0 = 0 THEN ''constant_x'' END, CASE WHEN n > 0 AND y1 * y0 = 0 THEN ''constant_y'' END) ELSE CONCAT_WS('','', CASE WHEN det = 0 THEN ''independent'' END, CASE WHEN n11 = 0 THEN ''disjoint'' END, CASE WHEN n00 = 0 THEN ''exhaustive'' END, CASE WHEN n10 = 0 AND n01 > 0 THEN ''x_implies_y'' END, CASE WHEN n01 = 0 AND n10 > 0 THEN ''y_implies_x'' END, CASE WHEN n10 + n01 = 0 THEN ''equivalent'' END, CASE WHEN n10 * n01 = 0 AND 10 * n * n11 < 11 * x1 * y1 THEN ''independent_implication'' END, CASE WHEN LEAST(n11, n10, n01, n00) <= 5 THEN ''tiny_counts'' END) END AS flags,
+    adjusted_side * det < 0 AS direction_changed,
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN adjusted_side = 0 THEN 1 ELSE CASE WHEN risk_without = 0 THEN nullif(sign(risk_with), 0) * CAST(''Infinity'' AS DOUBLE) ELSE risk_with / risk_without END END END AS rr_adj,
+    adjusted_side * (risk_with - risk_without) AS excess_size,
+    CASE WHEN adjusted_side > 0 THEN room_above ELSE room_below END AS room_left,
+    CASE WHEN det > 0 THEN n11 ELSE n01 END AS crude_strength_hits,
+    CASE WHEN det > 0 THEN n10 ELSE n00 END AS crude_strength_misses,
+    CASE WHEN det > 0 THEN n01 ELSE n11 END AS crude_strength_other_hits,
+    CASE WHEN det > 0 THEN n00 ELSE n10 END AS crude_strength_other_misses
+  FROM with_adjusted_by
+),
+with_context_flags AS (
+  SELECT *,
+    n11 * p / nullif((n11 + p_reach), 0) AS p_low,
+    (n01 + q_reach) / nullif((x0 + z * z), 0) AS q_high,
+    n01 * q / nullif((n01 + q_reach), 0) AS q_low,
+    (n11 + p_reach) / nullif((x1 + z * z), 0) AS p_high,
+    CONCAT_WS('','', NULLIF(flags, ''''), CASE WHEN direction_changed THEN ''direction_changed'' END, CASE WHEN x1 * x0 > 0 AND CASE WHEN x1 < x0 THEN 2 * COALESCE(used_with_x, 0) < x1 ELSE 2 * COALESCE(used_without_x, 0) < x0 END THEN ''sparse_strata'' END, CASE WHEN lookalike THEN ''lookalike_label'' END) AS "context_flags",
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN rr_adj_error > 0 THEN rr_adj * EXP(-z * rr_adj_error) ELSE NULL END END AS rr_adj_lower,
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN rr_adj_error > 0 THEN rr_adj * EXP(z * rr_adj_error) ELSE NULL END END AS rr_adj_upper,
+    cmh_variance + excess_size AS shifted_count,
+    room_left + excess_size - (room_left + 1) * POWER(1 - 1 / nullif((9 * (room_left + 1)), 0) + safe_z / nullif((3 * SQRT((room_left + 1))), 0), 3) AS sure_shortfall,
+    1 / nullif((9 * crude_strength_hits), 0) AS crude_strength_odds_s,
+    1 / nullif((9 * crude_strength_misses + 9), 0) AS crude_strength_odds_r,
+    crude_strength_hits / nullif((crude_strength_hits + crude_strength_misses), 0) AS crude_strength_p,
+    crude_strength_other_hits / nullif((crude_strength_other_hits + crude_strength_other_misses), 0) AS crude_strength_q,
+    1 / nullif((9 * crude_strength_other_misses), 0) AS crude_strength_other_odds_s,
+    1 / nullif((9 * crude_strength_other_hits + 9), 0) AS crude_strength_other_odds_r
+  FROM with_confidence
+),
+with_p_floor AS (
+  SELECT *,
+    p_low * (2 * p - p_low) AS p_floor,
+    z * z * n00 * n00 * q_high / nullif((x0 * x0 * (n00 + q_reach)), 0) AS q_above,
+    z * z * p_low * (n10 + p_reach) / nullif((x1 * (x1 + z * z)), 0) AS p_below,
+    q_low * (2 * q - q_low) AS q_floor,
+    z * z * n10 * n10 * p_high / nullif((x1 * x1 * (n10 + p_reach)), 0) AS p_above,
+    z * z * q_low * (n00 + q_reach) / nullif((x0 * (x0 + z * z)), 0) AS q_below,
+    shifted_count * POWER(GREATEST(0, 1 - 1 / nullif((9 * shifted_count), 0) - safe_z / nullif((3 * SQRT(shifted_count)), 0)), 3) - cmh_variance AS sure_growth,
+    GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) - safe_z * safe_z * crude_strength_odds_s) / nullif(((1 - crude_strength_odds_s) * (1 - crude_strength_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) * crude_strength_odds_r + (1 - crude_strength_odds_r) * (1 - crude_strength_odds_r) * crude_strength_odds_s - safe_z * safe_z * crude_strength_odds_r * crude_strength_odds_s))), 0) AS crude_strength_odds_root,
+    GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) - safe_z * safe_z * crude_strength_other_odds_s) / nullif(((1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) * crude_strength_other_odds_r + (1 - crude_strength_other_odds_r) * (1 - crude_strength_other_odds_r) * crude_strength_other_odds_s - safe_z * safe_z * crude_strength_other_odds_r * crude_strength_other_odds_s))), 0) AS crude_strength_other_odds_root
+  FROM with_context_flags
+),
+with_rr_floor AS (
+  SELECT *,
+    p_floor / nullif((p * q + SQRT(p_floor * q_above + q * q * p_below)), 0) AS rr_floor,
+    q_floor / nullif((q * p + SQRT(q_floor * p_above + p * p * q_below)), 0) AS inverse_rr_floor,
+    GREATEST(0, sure_growth, sure_shortfall) / nullif(excess_size, 0) AS sure_share,
+    CASE WHEN crude_strength_hits >= 1 THEN crude_strength_odds_root * crude_strength_odds_root * crude_strength_odds_root * crude_strength_hits / nullif((crude_strength_misses + 1), 0) ELSE 0 END AS crude_strength_odds,
+    CASE WHEN crude_strength_other_misses >= 1 THEN crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_misses / nullif((crude_strength_other_hits + 1), 0) ELSE 0 END AS crude_strength_other_odds
+  FROM with_p_floor
+),
+with_rr_lower AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n11 * x0 = 0 THEN 0 ELSE rr_floor END END AS rr_lower,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n01 * x1 = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE CASE WHEN inverse_rr_floor = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / inverse_rr_floor END END END AS rr_upper,
+    CASE WHEN sure_share > 0 THEN GREATEST(1, LEAST((risk_if_equal + sure_share * (higher_risk - risk_if_equal)) / nullif((risk_if_equal + sure_share * (lower_risk - risk_if_equal)), 0), higher_risk / nullif(lower_risk, 0) * EXP(-safe_z * rr_adj_error))) ELSE 1 END AS adjusted_strength,
+    crude_strength_odds / nullif((1 + crude_strength_odds), 0) AS crude_strength_low,
+    1 / nullif((1 + crude_strength_other_odds), 0) AS crude_strength_high
+  FROM with_rr_floor
+),
+with_crude_strength AS (
+  SELECT *,
+    GREATEST(1, (crude_strength_low * (2 * crude_strength_p - crude_strength_low)) / nullif((crude_strength_p * crude_strength_q + SQRT((crude_strength_low * (2 * crude_strength_p - crude_strength_low)) * (crude_strength_high - crude_strength_q) * (crude_strength_high - crude_strength_q) + crude_strength_q * crude_strength_q * (crude_strength_p - crude_strength_low) * (crude_strength_p - crude_strength_low))), 0)) AS crude_strength
+  FROM with_rr_lower
+),
+with_rr_safe AS (
+  SELECT *,
+    CASE WHEN det > 0 THEN crude_strength ELSE CASE WHEN crude_strength = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / crude_strength END END AS rr_safe
+  FROM with_crude_strength
+),
+with_activity_rr_safe AS (
+  SELECT *,
+    CASE WHEN adjusted_side > 0 THEN adjusted_strength WHEN rr_safe < 1 THEN CASE WHEN adjusted_strength = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / adjusted_strength END ELSE 1 END AS "activity_rr_safe"
+  FROM with_rr_safe
+)
+SELECT "x", "y", "n11", "n10", "n01", "n00", "confidence", "baseline_risk", "rr", "rr_lower", "rr_upper", "lift", "conviction", "kemeny_f", "flags", "rr_safe", key0 AS grp, rr_adj, rr_adj_lower, rr_adj_upper, adjusted_by, n_used
+FROM (
+  SELECT key0, x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10", CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence", CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr", CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift", CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f", CAST("context_flags" AS STRING) AS "flags", CAST(rr_adj AS DOUBLE) AS "rr_adj", CAST(rr_adj_lower AS DOUBLE) AS "rr_adj_lower", CAST(rr_adj_upper AS DOUBLE) AS "rr_adj_upper", CAST("activity_rr_safe" AS DOUBLE) AS "rr_safe", CAST(adjusted_by AS STRING) AS "adjusted_by", CAST(n_used AS BIGINT) AS "n_used"
+  FROM with_activity_rr_safe
+)' ELSE error(concat('duckconfirm: `adjust_activity` takes true or false.')) END) WHERE n11 >= CASE
+   WHEN min_count >= 1 AND min_count % 1 = 0 THEN min_count
+   ELSE error(
+     concat(
+       'duckconfirm: min_count of confirm_pairs takes a whole number, 1 or more, but was', ' given ',
+       CAST(coalesce(CAST(min_count AS STRING), 'NULL') AS STRING), '.'
+     )
+   )
+ END
+),
+  (table_name, unit_column, event_column, y, adjust, "by" := NULL, adjust_activity := false, unused := NULL, min_count := 1) AS TABLE (
+WITH duckconfirm_source AS (
+  SELECT CASE
+    WHEN typeof(unit0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(unit0 AS DOUBLE)) THEN NULL ELSE unit0
+  END AS unit0,
+    CASE WHEN typeof(v0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(v0 AS DOUBLE)) THEN NULL ELSE v0 END AS v0,
+    CASE WHEN typeof(v1) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(v1 AS DOUBLE)) THEN NULL ELSE v1 END AS v1,
+    CASE
+      WHEN typeof(stratum0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(stratum0 AS DOUBLE)) THEN NULL ELSE stratum0
+    END AS stratum0,
+    CASE WHEN typeof(key0) IN ('FLOAT', 'DOUBLE') AND isnan(TRY_CAST(key0 AS DOUBLE)) THEN NULL ELSE key0 END AS key0
+  FROM (
+    SELECT CASE
+      WHEN regexp_full_match(alias(unit_column), '''([^'']|'''')*''')
+        THEN error(
+          concat(
+            'duckconfirm: ', CAST(alias(unit_column) AS STRING), ' is a string, not a column. Leave out the quotes.'
+          )
+        )
+      ELSE unit_column
+    END AS unit0,
+      CASE
+        WHEN regexp_full_match(alias(event_column), '''([^'']|'''')*''')
+          THEN error(
+            concat(
+              'duckconfirm: ', CAST(alias(event_column) AS STRING), ' is a string, not a column. Leave out the quotes.'
+            )
+          )
+        ELSE event_column
+      END AS v0,
+      CASE
+        WHEN regexp_full_match(alias(y), '''([^'']|'''')*''')
+          THEN error(
+            concat('duckconfirm: ', CAST(alias(y) AS STRING), ' is a string, not a column. Leave out the quotes.')
+          )
+        WHEN alias(event_column) = alias(y) AND hash(event_column) = hash(y)
+            AND NOT regexp_matches(alias(event_column), '^(true$|false$|constant_or_null)')
+          THEN error(concat('duckconfirm: `y` is the event column itself. Leave `y` out.'))
+        ELSE y
+      END AS v1,
+      CASE
+        WHEN regexp_full_match(alias(adjust), '((main\.)?.?(row.?|list_value)\()?''([^'']|'''')*''([,)].*)?')
+          THEN error(
+            concat('duckconfirm: ', CAST(alias(adjust) AS STRING), ' is a string, not a column. Leave out the quotes.')
+          )
+        WHEN alias(event_column) = alias(adjust) AND hash(event_column) = hash(adjust)
+              AND NOT regexp_matches(alias(event_column), '^(true$|false$|constant_or_null)')
+            OR alias(y) = alias(adjust) AND hash(y) = hash(adjust)
+              AND NOT regexp_matches(alias(y), '^(true$|false$|constant_or_null)')
+          THEN error(concat('duckconfirm: `adjust` holds only x or y itself. Adjust for other columns.'))
+        ELSE adjust
+      END AS stratum0,
+      CASE
+        WHEN regexp_full_match(alias("by"), '((main\.)?.?(row.?|list_value)\()?''([^'']|'''')*''([,)].*)?')
+          THEN error(
+            concat('duckconfirm: ', CAST(alias("by") AS STRING), ' is a string, not a column. Leave out the quotes.')
+          )
+        ELSE "by"
+      END AS key0
+    FROM query_table(table_name)
+  )
+  WHERE CASE
+    WHEN len([UNPACK(typeof(COLUMNS(*)))]) > 5
+      THEN error(
+        concat(
+          'duckconfirm: A table macro takes one column for each argument, not several. Call',
+          ' it once for each, or store the query with CONFIRM as a view.'
+        )
+      )
+    WHEN ends_with(typeof(v0), ']') OR ends_with(typeof(v1), ']')
+      THEN error(
+        concat(
+          'duckconfirm: A table macro cannot take its events from a list. Unnest the list ',
+          'in a CTE and use confirm_pairs, or store the query with CONFIRM as a view.'
+        )
+      )
+    WHEN regexp_matches(typeof(key0), '(FLOAT|DOUBLE).') AND regexp_matches(CAST(key0 AS STRING), '[ (\[]-?nan[,)\]}]')
+        OR regexp_matches(typeof(stratum0), '(FLOAT|DOUBLE).')
+          AND regexp_matches(CAST(stratum0 AS STRING), '[ (\[]-?nan[,)\]}]')
+      THEN error(
+        concat(
+          'duckconfirm: One of several columns in `by` or `adjust` holds NaN. To take it as',
+          ' unknown, write nullif(column, ''NaN''
+        ).'
+      ))
+    ELSE true
+  END
+)
+SELECT * FROM query(CASE CAST(adjust_activity AS STRING) WHEN 'false' THEN 'WITH records AS MATERIALIZED (
+  SELECT key0, unit0, v0, v1, stratum0
+  FROM duckconfirm_source
+  WHERE unit0 IS NOT NULL
+),
+x_rows AS NOT MATERIALIZED (
+  SELECT key0, unit0, 0 AS x_var, v0 AS x_value
+  FROM records
+),
+x_values AS MATERIALIZED (
+  SELECT DISTINCT key0, x_var AS var, x_value AS value
+  FROM x_rows
+  WHERE x_value IS NOT NULL
+),
+x_values_and_ones AS (
+  SELECT key0, var, value, bool_or(is_seen) AS is_seen,
+    NOT regexp_matches(typeof(value), ''^(VARCHAR|ENUM)'') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator
+  FROM (
+    SELECT key0, var, value, true AS is_seen FROM x_values
+    UNION ALL
+    SELECT key0, var, value, false
+    FROM (
+      SELECT 0 AS var, try(cast_to_type(''1'', nothing)) AS value
+      FROM (SELECT any_value(value) AS nothing FROM x_values WHERE false)
+    )
+    CROSS JOIN (SELECT DISTINCT key0 FROM records)
+  )
+  WHERE value IS NOT NULL
+  GROUP BY key0, var, value
+),
+x_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM x_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+x_events AS MATERIALIZED (
+  SELECT -CAST(row_number() OVER (ORDER BY key0, var, value) AS INT) AS id, key0, var, value, is_indicator, alike IS NOT NULL AS lookalike
+  FROM x_values_and_ones
+  LEFT JOIN x_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+  WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
+),
+y_rows AS NOT MATERIALIZED (
+  SELECT key0, unit0, 1 AS y_var, v1 AS y_value
+  FROM records
+),
+y_values AS MATERIALIZED (
+  SELECT DISTINCT key0, y_var AS var, y_value AS value
+  FROM y_rows
+  WHERE y_value IS NOT NULL
+),
+y_values_and_ones AS (
+  SELECT key0, var, value, bool_or(is_seen) AS is_seen,
+    NOT regexp_matches(typeof(value), ''^(VARCHAR|ENUM)'') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator
+  FROM (
+    SELECT key0, var, value, true AS is_seen FROM y_values
+    UNION ALL
+    SELECT key0, var, value, false
+    FROM (
+      SELECT 1 AS var, try(cast_to_type(''1'', nothing)) AS value
+      FROM (SELECT any_value(value) AS nothing FROM y_values WHERE false)
+    )
+    CROSS JOIN (SELECT DISTINCT key0 FROM records)
+  )
+  WHERE value IS NOT NULL
+  GROUP BY key0, var, value
+),
+y_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM y_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+y_events AS MATERIALIZED (
+  SELECT -CAST(row_number() OVER (ORDER BY key0, var, value) AS INT) AS id, key0, var, value, is_indicator, alike IS NOT NULL AS lookalike
+  FROM y_values_and_ones
+  LEFT JOIN y_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+  WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
+),
+event_ids AS (
+  SELECT r.key0, r.unit0, xe.id AS x_id, CAST(NULL AS INT) AS y_id
+  FROM x_rows r
+  LEFT JOIN x_events xe ON xe.var = r.x_var AND xe.value = r.x_value AND r.key0 IS NOT DISTINCT FROM xe.key0
+  UNION ALL
+  SELECT r.key0, r.unit0, CAST(NULL AS INT) AS x_id, ye.id AS y_id
+  FROM y_rows r
+  LEFT JOIN y_events ye ON ye.var = r.y_var AND ye.value = r.y_value AND r.key0 IS NOT DISTINCT FROM ye.key0
+),
+units AS (
+  SELECT key0, unit0, CASE WHEN min(stratum0) <> max(stratum0) OR count(stratum0) BETWEEN 1 AND count(*) - 1 THEN error(concat(''duckconfirm: '', CAST(''`adjust`'' AS STRING), '' varies within a unit, which has both '', CAST(min(stratum0) AS STRING), '' and '', CAST(CASE WHEN min(stratum0) <> max(stratum0) THEN CAST(max(stratum0) AS STRING) ELSE ''NULL'' END AS STRING), ''. With `per` it needs one value for each unit: take its first or greatest with a'', '' window function in a subquery.'')) ELSE min(stratum0) END AS stratum0
+  FROM records
+  GROUP BY key0, unit0
+),
+holdings AS MATERIALIZED (
+  SELECT h.*, u.stratum0
+  FROM (
+    SELECT key0, unit0, list_distinct(list(x_id)) AS x_ids, list_distinct(list(y_id)) AS y_ids
+    FROM event_ids
+    GROUP BY key0, unit0
+  ) h
+  JOIN units u ON h.unit0 = u.unit0 AND h.key0 IS NOT DISTINCT FROM u.key0
+  WHERE CASE WHEN CAST(len(h.x_ids) AS BIGINT) * len(h.y_ids) > 268435456 THEN error(concat(''duckconfirm: The result would have at least '', CAST(CAST(len(h.x_ids) AS BIGINT) * len(h.y_ids) AS STRING), '' pairs, since the unit '', CAST(concat_ws('', '', CAST(h.unit0 AS STRING)) AS STRING), '' alone holds '', CAST(len(h.x_ids) + len(h.y_ids) AS STRING), '' distinct events, but the limit is 268,435,456. Raise `min_count`, or leave '', ''outsized units out in WHERE.'')) ELSE true END
+),
+joint AS MATERIALIZED (
+  SELECT x_id, y_id, stratum0, count(*) AS k
+  FROM (SELECT stratum0, x_id, unnest(y_ids) AS y_id FROM (SELECT stratum0, y_ids, unnest(x_ids) AS x_id FROM holdings))
+  GROUP BY x_id, y_id, stratum0
+),
+together AS (
+  SELECT x_id, y_id, CAST(sum(k) AS BIGINT) AS k
+  FROM joint
+  GROUP BY x_id, y_id
+),
+pairs AS MATERIALIZED (
+  SELECT xe.id AS x_id, ye.id AS y_id, xe.key0, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
+  FROM together t
+  JOIN x_events xe ON xe.id = t.x_id
+  JOIN y_events ye ON ye.id = t.y_id
+  WHERE t.k >= 1
+),
+totals AS (
+  SELECT key0, stratum0, count(*) AS k
+  FROM holdings
+  GROUP BY key0, stratum0
+),
+x_margins AS (
+  SELECT x_id, stratum0, count(*) AS k
+  FROM (SELECT stratum0, unnest(x_ids) AS x_id FROM holdings)
+  GROUP BY x_id, stratum0
+),
+y_margins AS (
+  SELECT y_id, stratum0, count(*) AS k
+  FROM (SELECT stratum0, unnest(y_ids) AS y_id FROM holdings)
+  GROUP BY y_id, stratum0
+),
+stratum_cells AS (
+  SELECT x_id, y_id, stratum0, n11, x1 - n11 AS n10, y1 - n11 AS n01, n - x1 - (y1 - n11) AS n00
+  FROM (
+    SELECT p.x_id, p.y_id, t.stratum0, coalesce(j.k, 0) AS n11,
+      coalesce(xm.k, 0) AS x1, coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n
+    FROM pairs p
+    LEFT JOIN totals t ON p.key0 IS NOT DISTINCT FROM t.key0
+    LEFT JOIN x_margins xm ON xm.x_id = p.x_id AND t.stratum0 IS NOT DISTINCT FROM xm.stratum0
+    LEFT JOIN y_margins ym ON ym.y_id = p.y_id AND t.stratum0 IS NOT DISTINCT FROM ym.stratum0
+    LEFT JOIN joint j ON j.x_id = p.x_id AND j.y_id = p.y_id AND t.stratum0 IS NOT DISTINCT FROM j.stratum0
+  )
+),
+pair_sums_cells AS (
+  SELECT x_id, y_id, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00
+  FROM stratum_cells
+),
+pair_sums_with_x0 AS (
+  SELECT *,
+    n01 + n00 AS x0,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0
+  FROM pair_sums_cells
+),
+pair_sums AS (
+  SELECT x_id, y_id, CAST(sum(n11) AS BIGINT) AS n11, CAST(sum(n10) AS BIGINT) AS n10, CAST(sum(n01) AS BIGINT) AS n01, CAST(sum(n00) AS BIGINT) AS n00, CAST(sum(n11 * x0 / nullif(n, 0)) AS DOUBLE) AS risk_with, CAST(sum(n01 * x1 / nullif(n, 0)) AS DOUBLE) AS risk_without, CAST(sum(SIGN(x0) * x1) AS DOUBLE) AS used_with_x, CAST(sum(SIGN(x1) * x0) AS DOUBLE) AS used_without_x, CAST(sum(SIGN(x1 * x0)) AS DOUBLE) AS usable_strata, CAST(sum((n11 * n00 * x1 + n01 * n10 * x0) / nullif((n * n), 0)) AS DOUBLE) AS risk_spread, CAST(sum(x1 * x0 * y1 * y0 / nullif((n * n * (n - 1)), 0)) AS DOUBLE) AS cmh_variance, CAST(sum(LEAST(n10, n01)) AS DOUBLE) AS room_above, CAST(sum(LEAST(n11, n00)) AS DOUBLE) AS room_below, CAST(sum(x1 * x0 * y1 / nullif((n * n), 0)) AS DOUBLE) AS risk_if_equal
+  FROM pair_sums_with_x0
+  GROUP BY x_id, y_id
+),
+pair_counts AS (
+  SELECT p.key0, p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, s.n11, s.n10, s.n01, s.n00, s.risk_with, s.risk_without, s.used_with_x, s.used_without_x, s.usable_strata, s.risk_spread, s.cmh_variance, s.room_above, s.room_below, s.risk_if_equal
+  FROM pairs p
+  JOIN pair_sums s ON s.x_id = p.x_id AND s.y_id = p.y_id
+),
+checked_pair_counts AS (
+  SELECT * FROM pair_counts WHERE (
+    SELECT count(*) FILTER (CASE holds
+      WHEN ''labels'' THEN false WHEN ''condition'' THEN error(concat(''duckconfirm: '', CAST(name AS STRING), '' is yes-or-no text. Write it as a condition, such as column = ''''Yes''''.'')) ELSE error(concat(''duckconfirm: '', CAST(name AS STRING), '' holds numbers, but is text because of values such as NA, blanks or spaces. '', ''Write TRY_CAST(column AS DOUBLE) to take those as unknown, or ''''#'''' || column to '', ''keep them.''))
+    END) = 0
+    FROM (
+      SELECT name,
+        CASE
+          WHEN bool_and(form IN (''mark'', ''true'', ''false'')) AND bool_or(form = ''true'') AND bool_or(form = ''false'')
+            THEN ''condition''
+          WHEN bool_and(form IN (''mark'')) THEN ''labels''
+          WHEN bool_and(form IN (''mark'', ''whole'')) AND bool_or(form = ''mark'' OR is_padded) THEN ''whole''
+          WHEN bool_and(form IN (''mark'', ''whole'', ''fraction'')) AND bool_or(form = ''mark'' OR is_padded) THEN ''fraction''
+          WHEN bool_and(form IN (''mark'', ''whole'', ''fraction'', ''code''))
+            THEN CASE WHEN bool_or(form = ''mark'') THEN ''codes'' ELSE ''labels'' END
+          WHEN count_if(form IN (''word'', ''true'', ''false'')) <= 5 AND count(*) > 20
+            AND (count_if(form IN (''fraction'', ''separated'')) > 20 OR count_if(form IN (''word'', ''true'', ''false'')) = 0) THEN ''unclear''
+          ELSE ''labels''
+        END AS holds,
+        bool_or(form = ''word'') AND NOT (count_if(form IN (''fraction'', ''separated'')) > 20) AS is_settled
+      FROM (
+        SELECT name, original, original <> trim(original) AS is_padded,
+          CASE WHEN text IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''?'', ''.'') THEN ''mark'' WHEN text IN (''true'', ''t'', ''yes'', ''y'') THEN ''true'' WHEN text IN (''false'', ''f'', ''no'', ''n'') THEN ''false'' WHEN regexp_matches(text, ''^(?:0|[-+]?[1-9][0-9]{0,17})$'') THEN ''whole'' WHEN regexp_matches(text, ''^(?:[0-9]+)$'') THEN ''code'' WHEN regexp_matches(text, ''^(?:[-+]?([0-9]+[.][0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$'') THEN ''fraction'' WHEN regexp_matches(text, ''^(?:[-+]?[0-9]+([ ,.  ][0-9]{3})*([,.][0-9]+)?)$'') THEN ''separated'' ELSE ''word'' END AS form
+        FROM (
+          SELECT *, lower(trim(CAST(original AS STRING))) AS text
+          FROM (
+            SELECT DISTINCT ''x'' AS name, (decode(encode(CAST(x AS STRING))) COLLATE "binary") AS original FROM (SELECT CASE WHEN regexp_matches(typeof(v0), ''^(VARCHAR|ENUM)'') THEN v0 END AS x, CASE WHEN regexp_matches(typeof(v1), ''^(VARCHAR|ENUM)'') THEN v1 END AS y FROM records WHERE regexp_matches(typeof(v0), ''^(VARCHAR|ENUM)'') OR regexp_matches(typeof(v1), ''^(VARCHAR|ENUM)''))
+            UNION ALL
+            SELECT DISTINCT ''y'' AS name, (decode(encode(CAST(y AS STRING))) COLLATE "binary") AS original FROM (SELECT CASE WHEN regexp_matches(typeof(v0), ''^(VARCHAR|ENUM)'') THEN v0 END AS x, CASE WHEN regexp_matches(typeof(v1), ''^(VARCHAR|ENUM)'') THEN v1 END AS y FROM records WHERE regexp_matches(typeof(v0), ''^(VARCHAR|ENUM)'') OR regexp_matches(typeof(v1), ''^(VARCHAR|ENUM)''))
+          )
+          WHERE original IS NOT NULL
+        )
+      )
+      GROUP BY name
+    )
+  )
+),
+x_events_by_variable AS (
+  SELECT key0, var, CAST(count(*) AS DOUBLE) AS k
+  FROM x_events
+  GROUP BY key0, var
+),
+y_events_by_variable AS (
+  SELECT key0, var, CAST(count(*) AS DOUBLE) AS k
+  FROM y_events
+  GROUP BY key0, var
+),
+family AS (
+  SELECT sum(xe.k * ye.k) AS family_size
+  FROM x_events_by_variable xe
+  JOIN y_events_by_variable ye ON xe.key0 IS NOT DISTINCT FROM ye.key0
+),
+family_as_doubles AS (
+  SELECT CAST(family_size AS DOUBLE) AS family_size, 0.95e0 AS level
+  FROM family
+),
+family_with_safe_z_rough AS (
+  SELECT *,
+    SQRT(-2 * CASE WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) > 0 THEN ln((1 - level) / nullif((2 * GREATEST(1, family_size)), 0)) WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) = 0 THEN -CAST(''Infinity'' AS DOUBLE) END) AS safe_z_rough
+  FROM family_as_doubles
+),
+family_with_safe_z AS (
+  SELECT *,
+    safe_z_rough - (0.322232431088e0 + safe_z_rough * (1 + safe_z_rough * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05)))) / nullif((0.099348462606e0 + safe_z_rough * (0.588581570495e0 + safe_z_rough * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0)))), 0) AS safe_z
+  FROM family_with_safe_z_rough
+),
+counts_in_family AS (
+  SELECT c.*, f.family_size, f.safe_z
+  FROM checked_pair_counts c
+  CROSS JOIN family_with_safe_z f
+),
+counts_in_family_as_doubles AS (
+  SELECT key0, x_var, x_value, y_var, y_value, y_is_indicator, lookalike, risk_with, risk_without, used_with_x, used_without_x, usable_strata, risk_spread, cmh_variance, room_above, room_below, risk_if_equal, family_size, safe_z, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00, 1.9599639845400536e0 AS z
+  FROM counts_in_family
+),
+with_adjusted_by AS (
+  SELECT *,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n01 + n00 AS x0,
+    CAST(CAST(n11 AS HUGEINT) * CAST(n00 AS HUGEINT) - CAST(n10 AS HUGEINT) * CAST(n01 AS HUGEINT) AS DOUBLE) AS det,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0,
+    CASE WHEN ABS(risk_with - risk_without) <= 1e-13 * risk_with THEN 0 ELSE SIGN(risk_with - risk_without) END AS adjusted_side,
+    SQRT(risk_spread / nullif((risk_with * risk_without), 0)) AS rr_adj_error,
+    GREATEST(risk_with, risk_without) AS higher_risk,
+    LEAST(risk_with, risk_without) AS lower_risk,
+    ''strata'' AS adjusted_by,
+    COALESCE(used_with_x + used_without_x, 0) AS n_used
+  FROM counts_in_family_as_doubles
+),
+with_confidence AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x1 = 0 THEN nullif(sign(n11), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 / x1 END END AS confidence,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x0 = 0 THEN nullif(sign(n01), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n01 / x0 END END AS baseline_risk,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n01 * x1) = 0 THEN sign(n11 * x0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 * x0 / (n01 * x1) END END AS rr,
+    n11 / nullif(x1, 0) AS p,
+    z * z / 2.0e0 + z * SQRT(n11 * n10 / nullif(x1, 0) + z * z / 4.0e0) AS p_reach,
+    n01 / nullif(x0, 0) AS q,
+    z * z / 2.0e0 + z * SQRT(n01 * n00 / nullif(x0, 0) + z * z / 4.0e0) AS q_reach,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE n * n11 / (x1 * y1) END AS lift,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n * n10) = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE x1 * y0 / (n * n10) END END AS conviction,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 0.0e0 ELSE CASE WHEN (n11 * x0 + n01 * x1) = 0 THEN sign(det) * CAST(''Infinity'' AS DOUBLE) ELSE det / (n11 * x0 + n01 * x1) END END AS kemeny_f,
+    CASE WHEN x1 * x0 * y1 * y0 = 0 THEN CONCAT_WS('','', CASE WHEN n = 0 THEN ''empty'' END, CASE WHEN n > 0 AND x1 * x0 = 0 THEN ''constant_x'' END, CASE WHEN n > 0 AND y1 * y0 = 0 THEN ''constant_y'' END) ELSE CONCAT_WS('','', CASE WHEN det = 0 THEN ''independent'' END, CASE WHEN n11 = 0 THEN ''disjoint'' END, CASE WHEN n00 = 0 THEN ''exhaustive'' END, CASE WHEN n10 = 0 AND n01 > 0 THEN ''x_implies_y'' END, CASE WHEN n01 = 0 AND n10 > 0 THEN ''y_implies_x'' END, CASE WHEN n10 + n01 = 0 THEN ''equivalent'' END, CASE WHEN n10 * n01 = 0 AND 10 * n * n11 < 11 * x1 * y1 THEN ''independent_implication'' END, CASE WHEN LEAST(n11, n10, n01, n00) <= 5 THEN ''tiny_counts'' END) END AS flags,
+    adjusted_side * det < 0 AS direction_changed,
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN adjusted_side = 0 THEN 1 ELSE CASE WHEN risk_without = 0 THEN nullif(sign(risk_with), 0) * CAST(''Infinity'' AS DOUBLE) ELSE risk_with / risk_without END END END AS rr_adj,
+    adjusted_side * (risk_with - risk_without) AS excess_size,
+    CASE WHEN adjusted_side > 0 THEN room_above ELSE room_below END AS room_left
+  FROM with_adjusted_by
+),
+with_context_flags AS (
+  SELECT *,
+    n11 * p / nullif((n11 + p_reach), 0) AS p_low,
+    (n01 + q_reach) / nullif((x0 + z * z), 0) AS q_high,
+    n01 * q / nullif((n01 + q_reach), 0) AS q_low,
+    (n11 + p_reach) / nullif((x1 + z * z), 0) AS p_high,
+    CONCAT_WS('','', NULLIF(flags, ''''), CASE WHEN direction_changed THEN ''direction_changed'' END, CASE WHEN x1 * x0 > 0 AND CASE WHEN x1 < x0 THEN 2 * COALESCE(used_with_x, 0) < x1 ELSE 2 * COALESCE(used_without_x, 0) < x0 END THEN ''sparse_strata'' END, CASE WHEN lookalike THEN ''lookalike_label'' END) AS "context_flags",
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN rr_adj_error > 0 THEN rr_adj * EXP(-z * rr_adj_error) ELSE NULL END END AS rr_adj_lower,
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN rr_adj_error > 0 THEN rr_adj * EXP(z * rr_adj_error) ELSE NULL END END AS rr_adj_upper,
+    cmh_variance + excess_size AS shifted_count,
+    room_left + excess_size - (room_left + 1) * POWER(1 - 1 / nullif((9 * (room_left + 1)), 0) + safe_z / nullif((3 * SQRT((room_left + 1))), 0), 3) AS sure_shortfall
+  FROM with_confidence
+),
+with_p_floor AS (
+  SELECT *,
+    p_low * (2 * p - p_low) AS p_floor,
+    z * z * n00 * n00 * q_high / nullif((x0 * x0 * (n00 + q_reach)), 0) AS q_above,
+    z * z * p_low * (n10 + p_reach) / nullif((x1 * (x1 + z * z)), 0) AS p_below,
+    q_low * (2 * q - q_low) AS q_floor,
+    z * z * n10 * n10 * p_high / nullif((x1 * x1 * (n10 + p_reach)), 0) AS p_above,
+    z * z * q_low * (n00 + q_reach) / nullif((x0 * (x0 + z * z)), 0) AS q_below,
+    shifted_count * POWER(GREATEST(0, 1 - 1 / nullif((9 * shifted_count), 0) - safe_z / nullif((3 * SQRT(shifted_count)), 0)), 3) - cmh_variance AS sure_growth
+  FROM with_context_flags
+),
+with_rr_floor AS (
+  SELECT *,
+    p_floor / nullif((p * q + SQRT(p_floor * q_above + q * q * p_below)), 0) AS rr_floor,
+    q_floor / nullif((q * p + SQRT(q_floor * p_above + p * p * q_below)), 0) AS inverse_rr_floor,
+    GREATEST(0, sure_growth, sure_shortfall) / nullif(excess_size, 0) AS sure_share
+  FROM with_p_floor
+),
+with_rr_lower AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n11 * x0 = 0 THEN 0 ELSE rr_floor END END AS rr_lower,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n01 * x1 = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE CASE WHEN inverse_rr_floor = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / inverse_rr_floor END END END AS rr_upper,
+    CASE WHEN sure_share > 0 THEN GREATEST(1, LEAST((risk_if_equal + sure_share * (higher_risk - risk_if_equal)) / nullif((risk_if_equal + sure_share * (lower_risk - risk_if_equal)), 0), higher_risk / nullif(lower_risk, 0) * EXP(-safe_z * rr_adj_error))) ELSE 1 END AS adjusted_strength
+  FROM with_rr_floor
+),
+with_adjusted_rr_safe AS (
+  SELECT *,
+    CASE WHEN adjusted_side > 0 THEN adjusted_strength ELSE CASE WHEN adjusted_strength = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / adjusted_strength END END AS "adjusted_rr_safe"
+  FROM with_rr_lower
+)
+SELECT "x", "y", "n11", "n10", "n01", "n00", "confidence", "baseline_risk", "rr", "rr_lower", "rr_upper", "lift", "conviction", "kemeny_f", "flags", "rr_safe", key0 AS grp, rr_adj, rr_adj_lower, rr_adj_upper, adjusted_by, n_used
+FROM (
+  SELECT key0, x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10", CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence", CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr", CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift", CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f", CAST("context_flags" AS STRING) AS "flags", CAST(rr_adj AS DOUBLE) AS "rr_adj", CAST(rr_adj_lower AS DOUBLE) AS "rr_adj_lower", CAST(rr_adj_upper AS DOUBLE) AS "rr_adj_upper", CAST("adjusted_rr_safe" AS DOUBLE) AS "rr_safe", CAST(adjusted_by AS STRING) AS "adjusted_by", CAST(n_used AS BIGINT) AS "n_used"
+  FROM with_adjusted_rr_safe
+)' WHEN 'true' THEN 'WITH records AS MATERIALIZED (
+  SELECT key0, unit0, v0, v1, stratum0
+  FROM duckconfirm_source
+  WHERE unit0 IS NOT NULL
+),
+x_rows AS NOT MATERIALIZED (
+  SELECT key0, unit0, 0 AS x_var, v0 AS x_value
+  FROM records
+),
+x_values AS MATERIALIZED (
+  SELECT DISTINCT key0, x_var AS var, x_value AS value
+  FROM x_rows
+  WHERE x_value IS NOT NULL
+),
+x_values_and_ones AS (
+  SELECT key0, var, value, bool_or(is_seen) AS is_seen,
+    NOT regexp_matches(typeof(value), ''^(VARCHAR|ENUM)'') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator
+  FROM (
+    SELECT key0, var, value, true AS is_seen FROM x_values
+    UNION ALL
+    SELECT key0, var, value, false
+    FROM (
+      SELECT 0 AS var, try(cast_to_type(''1'', nothing)) AS value
+      FROM (SELECT any_value(value) AS nothing FROM x_values WHERE false)
+    )
+    CROSS JOIN (SELECT DISTINCT key0 FROM records)
+  )
+  WHERE value IS NOT NULL
+  GROUP BY key0, var, value
+),
+x_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM x_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+x_events AS MATERIALIZED (
+  SELECT -CAST(row_number() OVER (ORDER BY key0, var, value) AS INT) AS id, key0, var, value, is_indicator, alike IS NOT NULL AS lookalike
+  FROM x_values_and_ones
+  LEFT JOIN x_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+  WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
+),
+y_rows AS NOT MATERIALIZED (
+  SELECT key0, unit0, 1 AS y_var, v1 AS y_value
+  FROM records
+),
+y_values AS MATERIALIZED (
+  SELECT DISTINCT key0, y_var AS var, y_value AS value
+  FROM y_rows
+  WHERE y_value IS NOT NULL
+),
+y_values_and_ones AS (
+  SELECT key0, var, value, bool_or(is_seen) AS is_seen,
+    NOT regexp_matches(typeof(value), ''^(VARCHAR|ENUM)'') AND bool_and(coalesce(TRY_CAST(value AS DOUBLE) IN (0, 1), false)) OVER (PARTITION BY var) AS is_indicator
+  FROM (
+    SELECT key0, var, value, true AS is_seen FROM y_values
+    UNION ALL
+    SELECT key0, var, value, false
+    FROM (
+      SELECT 1 AS var, try(cast_to_type(''1'', nothing)) AS value
+      FROM (SELECT any_value(value) AS nothing FROM y_values WHERE false)
+    )
+    CROSS JOIN (SELECT DISTINCT key0 FROM records)
+  )
+  WHERE value IS NOT NULL
+  GROUP BY key0, var, value
+),
+y_lookalikes AS (
+  SELECT var AS alike_var, unnest(labels) AS alike
+  FROM (
+    SELECT var, list_distinct(list(label)) AS labels
+    FROM (
+      SELECT DISTINCT var, CAST(value AS STRING) AS label
+      FROM y_values
+    )
+    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    HAVING count(*) > 1
+  )
+),
+y_events AS MATERIALIZED (
+  SELECT -CAST(row_number() OVER (ORDER BY key0, var, value) AS INT) AS id, key0, var, value, is_indicator, alike IS NOT NULL AS lookalike
+  FROM y_values_and_ones
+  LEFT JOIN y_lookalikes ON alike_var = var AND alike = CAST(value AS STRING)
+  WHERE CASE WHEN is_indicator THEN TRY_CAST(value AS DOUBLE) = 1 ELSE is_seen END
+),
+event_ids AS (
+  SELECT r.key0, r.unit0, xe.id AS x_id, CAST(NULL AS INT) AS y_id
+  FROM x_rows r
+  LEFT JOIN x_events xe ON xe.var = r.x_var AND xe.value = r.x_value AND r.key0 IS NOT DISTINCT FROM xe.key0
+  UNION ALL
+  SELECT r.key0, r.unit0, CAST(NULL AS INT) AS x_id, ye.id AS y_id
+  FROM y_rows r
+  LEFT JOIN y_events ye ON ye.var = r.y_var AND ye.value = r.y_value AND r.key0 IS NOT DISTINCT FROM ye.key0
+),
+units AS (
+  SELECT key0, unit0, CASE WHEN min(stratum0) <> max(stratum0) OR count(stratum0) BETWEEN 1 AND count(*) - 1 THEN error(concat(''duckconfirm: '', CAST(''`adjust`'' AS STRING), '' varies within a unit, which has both '', CAST(min(stratum0) AS STRING), '' and '', CAST(CASE WHEN min(stratum0) <> max(stratum0) THEN CAST(max(stratum0) AS STRING) ELSE ''NULL'' END AS STRING), ''. With `per` it needs one value for each unit: take its first or greatest with a'', '' window function in a subquery.'')) ELSE min(stratum0) END AS stratum0, CAST(least(count(DISTINCT v1), 32 + ceil(ln(greatest(count(DISTINCT v1), 32) / 32.0e0) / 0.09531017980432493e0)) AS BIGINT) AS activity
+  FROM records
+  GROUP BY key0, unit0
+),
+holdings AS MATERIALIZED (
+  SELECT h.*, u.stratum0, u.activity
+  FROM (
+    SELECT key0, unit0, list_distinct(list(x_id)) AS x_ids, list_distinct(list(y_id)) AS y_ids
+    FROM event_ids
+    GROUP BY key0, unit0
+  ) h
+  JOIN units u ON h.unit0 = u.unit0 AND h.key0 IS NOT DISTINCT FROM u.key0
+  WHERE CASE WHEN CAST(len(h.x_ids) AS BIGINT) * len(h.y_ids) > 268435456 THEN error(concat(''duckconfirm: The result would have at least '', CAST(CAST(len(h.x_ids) AS BIGINT) * len(h.y_ids) AS STRING), '' pairs, since the unit '', CAST(concat_ws('', '', CAST(h.unit0 AS STRING)) AS STRING), '' alone holds '', CAST(len(h.x_ids) + len(h.y_ids) AS STRING), '' distinct events, but the limit is 268,435,456. Raise `min_count`, or leave '', ''outsized units out in WHERE.'')) ELSE true END
+),
+joint AS MATERIALIZED (
+  SELECT x_id, y_id, stratum0, activity, count(*) AS k
+  FROM (SELECT stratum0, activity, x_id, unnest(y_ids) AS y_id FROM (SELECT stratum0, activity, y_ids, unnest(x_ids) AS x_id FROM holdings))
+  GROUP BY x_id, y_id, stratum0, activity
+),
+together AS (
+  SELECT x_id, y_id, CAST(sum(k) AS BIGINT) AS k
+  FROM joint
+  GROUP BY x_id, y_id
+),
+pairs AS MATERIALIZED (
+  SELECT xe.id AS x_id, ye.id AS y_id, xe.key0, xe.var AS x_var, xe.value AS x_value, ye.var AS y_var, ye.value AS y_value, ye.is_indicator AS y_is_indicator, xe.lookalike OR ye.lookalike AS lookalike, t.k AS n11
+  FROM together t
+  JOIN x_events xe ON xe.id = t.x_id
+  JOIN y_events ye ON ye.id = t.y_id
+  WHERE t.k >= 1
+),
+totals AS (
+  SELECT key0, stratum0, activity, count(*) AS k
+  FROM holdings
+  GROUP BY key0, stratum0, activity
+),
+x_margins AS (
+  SELECT x_id, stratum0, activity, count(*) AS k
+  FROM (SELECT stratum0, activity, unnest(x_ids) AS x_id FROM holdings)
+  GROUP BY x_id, stratum0, activity
+),
+y_margins AS (
+  SELECT y_id, stratum0, activity, count(*) AS k
+  FROM (SELECT stratum0, activity, unnest(y_ids) AS y_id FROM holdings)
+  GROUP BY y_id, stratum0, activity
+),
+stratum_cells AS (
+  SELECT x_id, y_id, stratum0, activity, n11, x1 - n11 AS n10, y1 - n11 AS n01, n - x1 - (y1 - n11) AS n00
+  FROM (
+    SELECT p.x_id, p.y_id, t.stratum0, t.activity, coalesce(j.k, 0) AS n11,
+      coalesce(xm.k, 0) AS x1, coalesce(ym.k, 0) AS y1, coalesce(t.k, 0) AS n
+    FROM pairs p
+    LEFT JOIN totals t ON p.key0 IS NOT DISTINCT FROM t.key0
+    LEFT JOIN x_margins xm ON xm.x_id = p.x_id AND t.stratum0 IS NOT DISTINCT FROM xm.stratum0 AND t.activity IS NOT DISTINCT FROM xm.activity
+    LEFT JOIN y_margins ym ON ym.y_id = p.y_id AND t.stratum0 IS NOT DISTINCT FROM ym.stratum0 AND t.activity IS NOT DISTINCT FROM ym.activity
+    LEFT JOIN joint j ON j.x_id = p.x_id AND j.y_id = p.y_id AND t.stratum0 IS NOT DISTINCT FROM j.stratum0 AND t.activity IS NOT DISTINCT FROM j.activity
+  )
+),
+pair_sums_cells AS (
+  SELECT x_id, y_id, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00
+  FROM stratum_cells
+),
+pair_sums_with_x0 AS (
+  SELECT *,
+    n01 + n00 AS x0,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0
+  FROM pair_sums_cells
+),
+pair_sums AS (
+  SELECT x_id, y_id, CAST(sum(n11) AS BIGINT) AS n11, CAST(sum(n10) AS BIGINT) AS n10, CAST(sum(n01) AS BIGINT) AS n01, CAST(sum(n00) AS BIGINT) AS n00, CAST(sum(n11 * x0 / nullif(n, 0)) AS DOUBLE) AS risk_with, CAST(sum(n01 * x1 / nullif(n, 0)) AS DOUBLE) AS risk_without, CAST(sum(SIGN(x0) * x1) AS DOUBLE) AS used_with_x, CAST(sum(SIGN(x1) * x0) AS DOUBLE) AS used_without_x, CAST(sum(SIGN(x1 * x0)) AS DOUBLE) AS usable_strata, CAST(sum((n11 * n00 * x1 + n01 * n10 * x0) / nullif((n * n), 0)) AS DOUBLE) AS risk_spread, CAST(sum(x1 * x0 * y1 * y0 / nullif((n * n * (n - 1)), 0)) AS DOUBLE) AS cmh_variance, CAST(sum(LEAST(n10, n01)) AS DOUBLE) AS room_above, CAST(sum(LEAST(n11, n00)) AS DOUBLE) AS room_below, CAST(sum(x1 * x0 * y1 / nullif((n * n), 0)) AS DOUBLE) AS risk_if_equal
+  FROM pair_sums_with_x0
+  GROUP BY x_id, y_id
+),
+pair_counts AS (
+  SELECT p.key0, p.x_var, p.x_value, p.y_var, p.y_value, p.y_is_indicator, p.lookalike, s.n11, s.n10, s.n01, s.n00, s.risk_with, s.risk_without, s.used_with_x, s.used_without_x, s.usable_strata, s.risk_spread, s.cmh_variance, s.room_above, s.room_below, s.risk_if_equal
+  FROM pairs p
+  JOIN pair_sums s ON s.x_id = p.x_id AND s.y_id = p.y_id
+),
+checked_pair_counts AS (
+  SELECT * FROM pair_counts WHERE (
+    SELECT count(*) FILTER (CASE holds
+      WHEN ''labels'' THEN false WHEN ''condition'' THEN error(concat(''duckconfirm: '', CAST(name AS STRING), '' is yes-or-no text. Write it as a condition, such as column = ''''Yes''''.'')) ELSE error(concat(''duckconfirm: '', CAST(name AS STRING), '' holds numbers, but is text because of values such as NA, blanks or spaces. '', ''Write TRY_CAST(column AS DOUBLE) to take those as unknown, or ''''#'''' || column to '', ''keep them.''))
+    END) = 0
+    FROM (
+      SELECT name,
+        CASE
+          WHEN bool_and(form IN (''mark'', ''true'', ''false'')) AND bool_or(form = ''true'') AND bool_or(form = ''false'')
+            THEN ''condition''
+          WHEN bool_and(form IN (''mark'')) THEN ''labels''
+          WHEN bool_and(form IN (''mark'', ''whole'')) AND bool_or(form = ''mark'' OR is_padded) THEN ''whole''
+          WHEN bool_and(form IN (''mark'', ''whole'', ''fraction'')) AND bool_or(form = ''mark'' OR is_padded) THEN ''fraction''
+          WHEN bool_and(form IN (''mark'', ''whole'', ''fraction'', ''code''))
+            THEN CASE WHEN bool_or(form = ''mark'') THEN ''codes'' ELSE ''labels'' END
+          WHEN count_if(form IN (''word'', ''true'', ''false'')) <= 5 AND count(*) > 20
+            AND (count_if(form IN (''fraction'', ''separated'')) > 20 OR count_if(form IN (''word'', ''true'', ''false'')) = 0) THEN ''unclear''
+          ELSE ''labels''
+        END AS holds,
+        bool_or(form = ''word'') AND NOT (count_if(form IN (''fraction'', ''separated'')) > 20) AS is_settled
+      FROM (
+        SELECT name, original, original <> trim(original) AS is_padded,
+          CASE WHEN text IN ('''', ''na'', ''n/a'', ''#n/a'', ''nan'', ''null'', ''?'', ''.'') THEN ''mark'' WHEN text IN (''true'', ''t'', ''yes'', ''y'') THEN ''true'' WHEN text IN (''false'', ''f'', ''no'', ''n'') THEN ''false'' WHEN regexp_matches(text, ''^(?:0|[-+]?[1-9][0-9]{0,17})$'') THEN ''whole'' WHEN regexp_matches(text, ''^(?:[0-9]+)$'') THEN ''code'' WHEN regexp_matches(text, ''^(?:[-+]?([0-9]+[.][0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?)$'') THEN ''fraction'' WHEN regexp_matches(text, ''^(?:[-+]?[0-9]+([ ,.  ][0-9]{3})*([,.][0-9]+)?)$'') THEN ''separated'' ELSE ''word'' END AS form
+        FROM (
+          SELECT *, lower(trim(CAST(original AS STRING))) AS text
+          FROM (
+            SELECT DISTINCT ''x'' AS name, (decode(encode(CAST(x AS STRING))) COLLATE "binary") AS original FROM (SELECT CASE WHEN regexp_matches(typeof(v0), ''^(VARCHAR|ENUM)'') THEN v0 END AS x, CASE WHEN regexp_matches(typeof(v1), ''^(VARCHAR|ENUM)'') THEN v1 END AS y FROM records WHERE regexp_matches(typeof(v0), ''^(VARCHAR|ENUM)'') OR regexp_matches(typeof(v1), ''^(VARCHAR|ENUM)''))
+            UNION ALL
+            SELECT DISTINCT ''y'' AS name, (decode(encode(CAST(y AS STRING))) COLLATE "binary") AS original FROM (SELECT CASE WHEN regexp_matches(typeof(v0), ''^(VARCHAR|ENUM)'') THEN v0 END AS x, CASE WHEN regexp_matches(typeof(v1), ''^(VARCHAR|ENUM)'') THEN v1 END AS y FROM records WHERE regexp_matches(typeof(v0), ''^(VARCHAR|ENUM)'') OR regexp_matches(typeof(v1), ''^(VARCHAR|ENUM)''))
+          )
+          WHERE original IS NOT NULL
+        )
+      )
+      GROUP BY name
+    )
+  ) AND (
+    SELECT CASE WHEN bool_and(is_unfit) OR NOT bool_or(varies) THEN error(concat(''duckconfirm: With `y`, `adjust_activity` of confirm_pairs needs two columns of '', ''events, of which a unit can hold several. For a condition or an attribute, store'', '' CONFIRM as a view.'')) ELSE true END
+    FROM (
+      SELECT min(v1) <> max(v1) AS varies, typeof(min(v0)) = ''BOOLEAN'' OR (
+        NOT regexp_matches(typeof(min(v1)), ''^(VARCHAR|ENUM)'') AND bool_and(coalesce(TRY_CAST(v1 AS DOUBLE) IN (0, 1), v1 IS NULL))
+      ) AS is_unfit
+      FROM records
+      GROUP BY key0, unit0
+    )
+  )
+),
+x_events_by_variable AS (
+  SELECT key0, var, CAST(count(*) AS DOUBLE) AS k
+  FROM x_events
+  GROUP BY key0, var
+),
+y_events_by_variable AS (
+  SELECT key0, var, CAST(count(*) AS DOUBLE) AS k
+  FROM y_events
+  GROUP BY key0, var
+),
+family AS (
+  SELECT sum(xe.k * ye.k) AS family_size
+  FROM x_events_by_variable xe
+  JOIN y_events_by_variable ye ON xe.key0 IS NOT DISTINCT FROM ye.key0
+),
+family_as_doubles AS (
+  SELECT CAST(family_size AS DOUBLE) AS family_size, 0.95e0 AS level
+  FROM family
+),
+family_with_safe_z_rough AS (
+  SELECT *,
+    SQRT(-2 * CASE WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) > 0 THEN ln((1 - level) / nullif((2 * GREATEST(1, family_size)), 0)) WHEN (1 - level) / nullif((2 * GREATEST(1, family_size)), 0) = 0 THEN -CAST(''Infinity'' AS DOUBLE) END) AS safe_z_rough
+  FROM family_as_doubles
+),
+family_with_safe_z AS (
+  SELECT *,
+    safe_z_rough - (0.322232431088e0 + safe_z_rough * (1 + safe_z_rough * (0.342242088547e0 + safe_z_rough * (0.0204231210245e0 + safe_z_rough * 4.53642210148e-05)))) / nullif((0.099348462606e0 + safe_z_rough * (0.588581570495e0 + safe_z_rough * (0.531103462366e0 + safe_z_rough * (0.10353775285e0 + safe_z_rough * 0.0038560700634e0)))), 0) AS safe_z
+  FROM family_with_safe_z_rough
+),
+counts_in_family AS (
+  SELECT c.*, f.family_size, f.safe_z
+  FROM checked_pair_counts c
+  CROSS JOIN family_with_safe_z f
+),
+counts_in_family_as_doubles AS (
+  SELECT key0, x_var, x_value, y_var, y_value, y_is_indicator, lookalike, risk_with, risk_without, used_with_x, used_without_x, usable_strata, risk_spread, cmh_variance, room_above, room_below, risk_if_equal, family_size, safe_z, CAST(n11 AS DOUBLE) AS n11, CAST(n10 AS DOUBLE) AS n10, CAST(n01 AS DOUBLE) AS n01, CAST(n00 AS DOUBLE) AS n00, 1.9599639845400536e0 AS z
+  FROM counts_in_family
+),
+with_adjusted_by AS (
+  SELECT *,
+    n11 + n10 + n01 + n00 AS n,
+    n11 + n10 AS x1,
+    n01 + n00 AS x0,
+    CAST(CAST(n11 AS HUGEINT) * CAST(n00 AS HUGEINT) - CAST(n10 AS HUGEINT) * CAST(n01 AS HUGEINT) AS DOUBLE) AS det,
+    n11 + n01 AS y1,
+    n10 + n00 AS y0,
+    CASE WHEN ABS(risk_with - risk_without) <= 1e-13 * risk_with THEN 0 ELSE SIGN(risk_with - risk_without) END AS adjusted_side,
+    SQRT(risk_spread / nullif((risk_with * risk_without), 0)) AS rr_adj_error,
+    GREATEST(risk_with, risk_without) AS higher_risk,
+    LEAST(risk_with, risk_without) AS lower_risk,
+    ''strata'' AS adjusted_by,
+    COALESCE(used_with_x + used_without_x, 0) AS n_used
+  FROM counts_in_family_as_doubles
+),
+with_confidence AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x1 = 0 THEN nullif(sign(n11), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 / x1 END END AS confidence,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN x0 = 0 THEN nullif(sign(n01), 0) * CAST(''Infinity'' AS DOUBLE) ELSE n01 / x0 END END AS baseline_risk,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n01 * x1) = 0 THEN sign(n11 * x0) * CAST(''Infinity'' AS DOUBLE) ELSE n11 * x0 / (n01 * x1) END END AS rr,
+    n11 / nullif(x1, 0) AS p,
+    z * z / 2.0e0 + z * SQRT(n11 * n10 / nullif(x1, 0) + z * z / 4.0e0) AS p_reach,
+    n01 / nullif(x0, 0) AS q,
+    z * z / 2.0e0 + z * SQRT(n01 * n00 / nullif(x0, 0) + z * z / 4.0e0) AS q_reach,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE n * n11 / (x1 * y1) END AS lift,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 1.0e0 ELSE CASE WHEN (n * n10) = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE x1 * y0 / (n * n10) END END AS conviction,
+    CASE WHEN n = 0 THEN NULL WHEN det = 0 THEN 0.0e0 ELSE CASE WHEN (n11 * x0 + n01 * x1) = 0 THEN sign(det) * CAST(''Infinity'' AS DOUBLE) ELSE det / (n11 * x0 + n01 * x1) END END AS kemeny_f,
+    CASE WHEN x1 * x0 * y1 * y0 = 0 THEN CONCAT_WS('','', CASE WHEN n = 0 THEN ''empty'' END, CASE WHEN n > 0 AND x1 * x0 = 0 THEN ''constant_x'' END, CASE WHEN n > 0 AND y1 * y0 = 0 THEN ''constant_y'' END) ELSE CONCAT_WS('','', CASE WHEN det = 0 THEN ''independent'' END, CASE WHEN n11 = 0 THEN ''disjoint'' END, CASE WHEN n00 = 0 THEN ''exhaustive'' END, CASE WHEN n10 = 0 AND n01 > 0 THEN ''x_implies_y'' END, CASE WHEN n01 = 0 AND n10 > 0 THEN ''y_implies_x'' END, CASE WHEN n10 + n01 = 0 THEN ''equivalent'' END, CASE WHEN n10 * n01 = 0 AND 10 * n * n11 < 11 * x1 * y1 THEN ''independent_implication'' END, CASE WHEN LEAST(n11, n10, n01, n00) <= 5 THEN ''tiny_counts'' END) END AS flags,
+    adjusted_side * det < 0 AS direction_changed,
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN adjusted_side = 0 THEN 1 ELSE CASE WHEN risk_without = 0 THEN nullif(sign(risk_with), 0) * CAST(''Infinity'' AS DOUBLE) ELSE risk_with / risk_without END END END AS rr_adj,
+    adjusted_side * (risk_with - risk_without) AS excess_size,
+    CASE WHEN adjusted_side > 0 THEN room_above ELSE room_below END AS room_left,
+    CASE WHEN det > 0 THEN n11 ELSE n01 END AS crude_strength_hits,
+    CASE WHEN det > 0 THEN n10 ELSE n00 END AS crude_strength_misses,
+    CASE WHEN det > 0 THEN n01 ELSE n11 END AS crude_strength_other_hits,
+    CASE WHEN det > 0 THEN n00 ELSE n10 END AS crude_strength_other_misses
+  FROM with_adjusted_by
+),
+with_context_flags AS (
+  SELECT *,
+    n11 * p / nullif((n11 + p_reach), 0) AS p_low,
+    (n01 + q_reach) / nullif((x0 + z * z), 0) AS q_high,
+    n01 * q / nullif((n01 + q_reach), 0) AS q_low,
+    (n11 + p_reach) / nullif((x1 + z * z), 0) AS p_high,
+    CONCAT_WS('','', NULLIF(flags, ''''), CASE WHEN direction_changed THEN ''direction_changed'' END, CASE WHEN x1 * x0 > 0 AND CASE WHEN x1 < x0 THEN 2 * COALESCE(used_with_x, 0) < x1 ELSE 2 * COALESCE(used_without_x, 0) < x0 END THEN ''sparse_strata'' END, CASE WHEN lookalike THEN ''lookalike_label'' END) AS "context_flags",
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN rr_adj_error > 0 THEN rr_adj * EXP(-z * rr_adj_error) ELSE NULL END END AS rr_adj_lower,
+    CASE WHEN COALESCE(usable_strata, 0) = 0 THEN NULL ELSE CASE WHEN rr_adj_error > 0 THEN rr_adj * EXP(z * rr_adj_error) ELSE NULL END END AS rr_adj_upper,
+    cmh_variance + excess_size AS shifted_count,
+    room_left + excess_size - (room_left + 1) * POWER(1 - 1 / nullif((9 * (room_left + 1)), 0) + safe_z / nullif((3 * SQRT((room_left + 1))), 0), 3) AS sure_shortfall,
+    1 / nullif((9 * crude_strength_hits), 0) AS crude_strength_odds_s,
+    1 / nullif((9 * crude_strength_misses + 9), 0) AS crude_strength_odds_r,
+    crude_strength_hits / nullif((crude_strength_hits + crude_strength_misses), 0) AS crude_strength_p,
+    crude_strength_other_hits / nullif((crude_strength_other_hits + crude_strength_other_misses), 0) AS crude_strength_q,
+    1 / nullif((9 * crude_strength_other_misses), 0) AS crude_strength_other_odds_s,
+    1 / nullif((9 * crude_strength_other_hits + 9), 0) AS crude_strength_other_odds_r
+  FROM with_confidence
+),
+with_p_floor AS (
+  SELECT *,
+    p_low * (2 * p - p_low) AS p_floor,
+    z * z * n00 * n00 * q_high / nullif((x0 * x0 * (n00 + q_reach)), 0) AS q_above,
+    z * z * p_low * (n10 + p_reach) / nullif((x1 * (x1 + z * z)), 0) AS p_below,
+    q_low * (2 * q - q_low) AS q_floor,
+    z * z * n10 * n10 * p_high / nullif((x1 * x1 * (n10 + p_reach)), 0) AS p_above,
+    z * z * q_low * (n00 + q_reach) / nullif((x0 * (x0 + z * z)), 0) AS q_below,
+    shifted_count * POWER(GREATEST(0, 1 - 1 / nullif((9 * shifted_count), 0) - safe_z / nullif((3 * SQRT(shifted_count)), 0)), 3) - cmh_variance AS sure_growth,
+    GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) - safe_z * safe_z * crude_strength_odds_s) / nullif(((1 - crude_strength_odds_s) * (1 - crude_strength_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_odds_s) * (1 - crude_strength_odds_s) * crude_strength_odds_r + (1 - crude_strength_odds_r) * (1 - crude_strength_odds_r) * crude_strength_odds_s - safe_z * safe_z * crude_strength_odds_r * crude_strength_odds_s))), 0) AS crude_strength_odds_root,
+    GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) - safe_z * safe_z * crude_strength_other_odds_s) / nullif(((1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_r) + safe_z * SQRT(GREATEST(0, (1 - crude_strength_other_odds_s) * (1 - crude_strength_other_odds_s) * crude_strength_other_odds_r + (1 - crude_strength_other_odds_r) * (1 - crude_strength_other_odds_r) * crude_strength_other_odds_s - safe_z * safe_z * crude_strength_other_odds_r * crude_strength_other_odds_s))), 0) AS crude_strength_other_odds_root
+  FROM with_context_flags
+),
+with_rr_floor AS (
+  SELECT *,
+    p_floor / nullif((p * q + SQRT(p_floor * q_above + q * q * p_below)), 0) AS rr_floor,
+    q_floor / nullif((q * p + SQRT(q_floor * p_above + p * p * q_below)), 0) AS inverse_rr_floor,
+    GREATEST(0, sure_growth, sure_shortfall) / nullif(excess_size, 0) AS sure_share,
+    CASE WHEN crude_strength_hits >= 1 THEN crude_strength_odds_root * crude_strength_odds_root * crude_strength_odds_root * crude_strength_hits / nullif((crude_strength_misses + 1), 0) ELSE 0 END AS crude_strength_odds,
+    CASE WHEN crude_strength_other_misses >= 1 THEN crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_odds_root * crude_strength_other_misses / nullif((crude_strength_other_hits + 1), 0) ELSE 0 END AS crude_strength_other_odds
+  FROM with_p_floor
+),
+with_rr_lower AS (
+  SELECT *,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n11 * x0 = 0 THEN 0 ELSE rr_floor END END AS rr_lower,
+    CASE WHEN n = 0 THEN NULL ELSE CASE WHEN n01 * x1 = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE CASE WHEN inverse_rr_floor = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / inverse_rr_floor END END END AS rr_upper,
+    CASE WHEN sure_share > 0 THEN GREATEST(1, LEAST((risk_if_equal + sure_share * (higher_risk - risk_if_equal)) / nullif((risk_if_equal + sure_share * (lower_risk - risk_if_equal)), 0), higher_risk / nullif(lower_risk, 0) * EXP(-safe_z * rr_adj_error))) ELSE 1 END AS adjusted_strength,
+    crude_strength_odds / nullif((1 + crude_strength_odds), 0) AS crude_strength_low,
+    1 / nullif((1 + crude_strength_other_odds), 0) AS crude_strength_high
+  FROM with_rr_floor
+),
+with_crude_strength AS (
+  SELECT *,
+    GREATEST(1, (crude_strength_low * (2 * crude_strength_p - crude_strength_low)) / nullif((crude_strength_p * crude_strength_q + SQRT((crude_strength_low * (2 * crude_strength_p - crude_strength_low)) * (crude_strength_high - crude_strength_q) * (crude_strength_high - crude_strength_q) + crude_strength_q * crude_strength_q * (crude_strength_p - crude_strength_low) * (crude_strength_p - crude_strength_low))), 0)) AS crude_strength
+  FROM with_rr_lower
+),
+with_rr_safe AS (
+  SELECT *,
+    CASE WHEN det > 0 THEN crude_strength ELSE CASE WHEN crude_strength = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / crude_strength END END AS rr_safe
+  FROM with_crude_strength
+),
+with_activity_rr_safe AS (
+  SELECT *,
+    CASE WHEN adjusted_side > 0 THEN adjusted_strength WHEN rr_safe < 1 THEN CASE WHEN adjusted_strength = 0 THEN CAST(''Infinity'' AS DOUBLE) ELSE 1 / adjusted_strength END ELSE 1 END AS "activity_rr_safe"
+  FROM with_rr_safe
+)
+SELECT "x", "y", "n11", "n10", "n01", "n00", "confidence", "baseline_risk", "rr", "rr_lower", "rr_upper", "lift", "conviction", "kemeny_f", "flags", "rr_safe", key0 AS grp, rr_adj, rr_adj_lower, rr_adj_upper, adjusted_by, n_used
+FROM (
+  SELECT key0, x_value AS "x", y_value AS "y", CAST(n11 AS BIGINT) AS "n11", CAST(n10 AS BIGINT) AS "n10", CAST(n01 AS BIGINT) AS "n01", CAST(n00 AS BIGINT) AS "n00", CAST(confidence AS DOUBLE) AS "confidence", CAST(baseline_risk AS DOUBLE) AS "baseline_risk", CAST(rr AS DOUBLE) AS "rr", CAST(rr_lower AS DOUBLE) AS "rr_lower", CAST(rr_upper AS DOUBLE) AS "rr_upper", CAST(lift AS DOUBLE) AS "lift", CAST(conviction AS DOUBLE) AS "conviction", CAST(kemeny_f AS DOUBLE) AS "kemeny_f", CAST("context_flags" AS STRING) AS "flags", CAST(rr_adj AS DOUBLE) AS "rr_adj", CAST(rr_adj_lower AS DOUBLE) AS "rr_adj_lower", CAST(rr_adj_upper AS DOUBLE) AS "rr_adj_upper", CAST("activity_rr_safe" AS DOUBLE) AS "rr_safe", CAST(adjusted_by AS STRING) AS "adjusted_by", CAST(n_used AS BIGINT) AS "n_used"
+  FROM with_activity_rr_safe
+)' ELSE error(concat('duckconfirm: `adjust_activity` takes true or false.')) END) WHERE n11 >= CASE
+   WHEN min_count >= 1 AND min_count % 1 = 0 THEN min_count
+   ELSE error(
+     concat(
+       'duckconfirm: min_count of confirm_pairs takes a whole number, 1 or more, but was', ' given ',
+       CAST(coalesce(CAST(min_count AS STRING), 'NULL') AS STRING), '.'
+     )
+   )
+ END
+);
 COMMENT ON MACRO TABLE "confirm_pairs" IS 'Which events go together? CONFIRM(event, event, per := unit), as a table. [duckconfirm 0.2.0]';
 
 SET search_path = getvariable('duckconfirm_search_path');

@@ -37,6 +37,7 @@ class Origin(NamedTuple):
     y: str | None
     level: float
     is_bare: bool  # the statement is just this call and its keys, so the user chose no columns
+    screened: int | None = None  # how many pairs could have appeared
 
 
 class Rereading(Enum):
@@ -55,6 +56,7 @@ class Engine(Protocol):
     runs_now: bool  # rather than keep or show the SQL
     has_macros: bool
     has_python: bool
+    tells_screened: bool  # in the origin, which costs a query
     is_local: bool  # so a small question costs next to nothing
 
     @property

@@ -68,22 +68,38 @@ def is_one_of(text: str, form: str, dialect: Dialect) -> str:
 
 def what_text_holds(columns: Sequence[Column], survey: Survey) -> dict[Column, Text]:
     """The first rows settle it for ordinary labels, so only other columns are read whole."""
-    if not columns:
-        return {}
-    first_rows = survey.source.rows(_classified(columns, survey, only_first=True), only_first=True)
-    settled = {name for name, _, is_settled in first_rows if is_settled}
+    settled = _starting_with_letters(columns, survey)
+    if unsure := [column for column in columns if column.name not in settled]:
+        query = classified(unsure, survey, only_first=True)
+        settled |= {name for name, _, is_so in survey.source.rows(query, only_first=True) if is_so}
     found = dict.fromkeys(columns, Text.LABELS)
     if rest := {column.name: column for column in columns if column.name not in settled}:
-        answers = survey.source.rows(_classified(list(rest.values()), survey, only_first=False))
+        answers = survey.source.rows(classified(list(rest.values()), survey, only_first=False))
         found |= {rest[name]: Text(holds) for name, holds, _ in answers}
     for only_first in (True, False):
         labels = [
             c for c in columns if found[c] is Text.LABELS and (c.name in settled) == only_first
         ]
         if labels:
-            now = subquery(_classified(labels, survey, only_first=only_first))
+            now = subquery(classified(labels, survey, only_first=only_first))
             survey.rely_on(sql("SELECT name FROM {now} WHERE holds <> 'labels'", now=now))
     return found
+
+
+def _starting_with_letters(columns: Sequence[Column], survey: Survey) -> set[str]:
+    """Those whose first rows have a word and no number. It is far quicker to ask than `classified`."""
+
+    def extremes(column: Column) -> list[str]:
+        text = survey.dialect.bytewise.format(f"CAST({column.name} AS STRING)")
+        return [f"min({text})", f"max({text})"]
+
+    special = {word for words in _WORDS.values() for word in words}
+    return {
+        column.name
+        for column, ends in survey.ask(columns, extremes, only_first=True).items()
+        if all(end and end[0].isalpha() for end in ends)
+        and any(end.strip().lower() not in special for end in ends)
+    }
 
 
 def odd_values(column: Column, survey: Survey) -> list[tuple[str, str]]:
@@ -102,7 +118,7 @@ def odd_values(column: Column, survey: Survey) -> list[tuple[str, str]]:
     return survey.source.rows(query)
 
 
-def _classified(columns: Sequence[Column], survey: Survey, *, only_first: bool) -> Sql:
+def classified(columns: Sequence[Column], survey: Survey, *, only_first: bool) -> Sql:
     return sql(
         """
         SELECT name,

@@ -25,6 +25,8 @@ def query(sql: str, db: Path | None, format_name: str | None, output: Path | Non
     with script.connect(db) as con, destination.draft() as draft:
         guard = inputs.Guard(output, script, con)
         guard.check()
+        if destination.format == "html":
+            con.tell_screened()
         with progress_bar(con), signals.stoppable(con.native, draft.parent):
             result = con.sql_for(_NO_VARIABLES, script.text)
             if gives_no_table(result):

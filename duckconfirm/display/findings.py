@@ -33,6 +33,7 @@ class Findings:
     total: int
     columns: frozenset[str]  # of the result itself
     level: float | None
+    screened: int | None = None  # pairs, with those that the result leaves out
 
     @staticmethod
     def of(
@@ -41,13 +42,14 @@ class Findings:
         """From a DuckDB relation, or a pandas, Polars or Arrow table."""
         if origin := origin_of(result):
             x, y, level = x or origin.x, y or origin.y, level or origin.level
-        rows = held(_as_relation(result))
+        rows = _without_unused(held(_as_relation(result)))
         if not has_findings(rows):
             raise Error(
                 "This needs a numeric column named rr, rate_ratio or cramers_v, as CONFIRM, RULES, "
                 f"CONFOUNDERS and DEPENDENCE give. The result has {', '.join(rows.columns)}."
             )
-        return Findings(_in_one_shape(rows, x, y), len(rows), frozenset(rows.columns), level)
+        shaped, screened = _in_one_shape(rows, x, y), origin.screened if origin else None
+        return Findings(shaped, len(rows), frozenset(rows.columns), level, screened)
 
     def first(self, most: int | None) -> list[Finding]:
         return self.rows("ORDER BY place" + ("" if most is None else f" LIMIT {most:d}"))
@@ -122,6 +124,16 @@ class Findings:
 
     def best_ratio(self, row: Finding) -> Ratio:
         return row.adjusted if self.is_adjusted else row.crude
+
+
+def _without_unused(rows: DuckDBPyRelation) -> DuckDBPyRelation:
+    """A table macro leaves NULL the columns of the options that it was not given."""
+    options = {"grp": ["grp"], "adjusted_by": ["rr_adj", "rr_adj_lower", "rr_adj_upper"]}
+    for sign, columns in options.items():
+        is_there = {sign, *columns} <= set(rows.columns)
+        if is_there and rows.aggregate(f"count({sign})").fetchall() == [(0,)]:
+            rows = rows.project(f"* EXCLUDE ({', '.join(columns)})")
+    return rows
 
 
 def has_findings(rows: DuckDBPyRelation) -> bool:

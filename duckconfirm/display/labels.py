@@ -30,7 +30,8 @@ def group_label(rows: DuckDBPyRelation) -> str:
     keys = [
         f"{DUCKDB.text(f'{name} = ')} || {_text(f'#{position + 1}')}"
         for position, (name, type_) in enumerate(zip(rows.columns, rows.types, strict=True))
-        if name not in ours and (position < first_of_ours or type_.id not in ("double", "struct"))
+        if name not in ours
+        and (position < first_of_ours or name == "grp" or type_.id not in ("double", "struct"))
     ]
     return f"concat_ws(', ', {', '.join(keys)})" if keys else "NULL"
 

@@ -60,6 +60,8 @@ def _screened(findings: Findings) -> str:
         'SELECT count(DISTINCT x), count(DISTINCT y), count(DISTINCT "group") FROM result'
     )
     text = f"The result has {counted(findings.total, noun)}"
+    if findings.screened:
+        text = f"The query screened {counted(findings.screened, noun)}. {text}"
     if ys == 1:
         text += f" for the outcome {quoted(findings.first(1)[0].y, 'y')}"
     elif xs and ys and not findings.is_of_rules:

@@ -24,6 +24,7 @@ from duckconfirm.syntax.expressions import (
     is_star,
     plain_calls,
     unwrapped,
+    upper_bound,
 )
 from duckconfirm.syntax.mentions import Mentions, bare_names
 from duckconfirm.syntax.request import SPREADING_FUNCTIONS, Request
@@ -143,6 +144,13 @@ class OuterSelect:
 
     def clause(self, name: str, columns: Collection[str]) -> str:
         return verbatim(self._with_keys(self._clauses.get(name, []), columns))
+
+    def upper_bound(self, name: str) -> float | None:
+        """A number that HAVING keeps this result column at or below."""
+        having = self._clauses.get("HAVING", [])
+        if not having or name not in self.names_after_counting:
+            return None
+        return upper_bound(name, having, self._statement)
 
     @property
     def top_rows(self) -> int | None:

@@ -15,7 +15,7 @@ from duckconfirm.scoring.ordering import SortKey
 from duckconfirm.scoring.result import Result
 from duckconfirm.scoring.results import result_of
 from duckconfirm.sqlgen.layout import wrapped
-from duckconfirm.sqlgen.template import Sql, revealed, step
+from duckconfirm.sqlgen.template import Sql, revealed, sql, step
 from duckconfirm.syntax.request import Request
 
 
@@ -35,15 +35,18 @@ def expand_table_call(request: Request, engine: Engine) -> None:
         engine.expect_refusals()
     outer.around(Sql(""), result, order)  # refuses a bad select list before any long count
 
-    x, y = (None if side.is_list else side.only.column.label for side in (plan.x, plan.y))
-    is_bare = outer.is_bare and not options.measures
-    engine.note_origin(Origin(request.function, x, y, options.level, is_bare))
-
     plan = result.to_count
     drops_rows = "HAVING" in request.select.clauses
     if top_rows and not drops_rows and not any(stage.needs_every_pair for stage in stages):
         plan = replace(plan, top_k=result.top_k(order, top_rows))
+    if (rate := outer.upper_bound("q_value")) is not None:
+        plan = replace(plan, discoveries=result.discoveries(rate))
     counts = count(plan, source)
+
+    x, y = (None if side.is_list else side.only.column.label for side in (plan.x, plan.y))
+    is_bare, screened = outer.is_bare and not options.measures, _screened(counts, source)
+    engine.note_origin(Origin(request.function, x, y, options.level, is_bare, screened))
+
     for stage in stages:
         counts = stage.run(counts)
 
@@ -58,6 +61,13 @@ def expand_table_call(request: Request, engine: Engine) -> None:
     request.statement.replace(
         request.select.nodes, revealed(text if engine.runs_now else wrapped(text))
     )
+
+
+def _screened(counts: Counts, source: Source[Engine]) -> int | None:
+    if not (source.engine.tells_screened and counts.family and source.is_cheap_to_ask):
+        return None
+    ((size,),) = source.rows(sql("SELECT family_size FROM {family}", family=counts.family))
+    return int(size or 0)
 
 
 def _top_rows(

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from duckconfirm.planner.columns import Column, Side, Variable
 from duckconfirm.planner.population import Moments, Population, Rows, Units
-from duckconfirm.program import Program, TopK
+from duckconfirm.program import Discoveries, Program, TopK
 from duckconfirm.sqlgen.dialects import Dialect
 from duckconfirm.sqlgen.template import Step, Verbatim
 
@@ -75,6 +75,7 @@ class Plan:
     # What scoring asks of counting.
     pooling: Pooling | None = None
     top_k: TopK | None = None  # a strategy may drop the other pairs
+    discoveries: Discoveries | None = None  # likewise
 
     @property
     def unit(self) -> tuple[Column, ...]:

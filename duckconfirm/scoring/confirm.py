@@ -15,7 +15,7 @@ from duckconfirm.measures.shrinkage import SHRINKAGE
 from duckconfirm.measures.variants import BY_MODEL, POOLED_VARIANTS
 from duckconfirm.planner.columns import Side
 from duckconfirm.planner.plan import Plan
-from duckconfirm.program import TopK
+from duckconfirm.program import Discoveries, TopK
 from duckconfirm.render.programs import score_program
 from duckconfirm.scoring.model import fitted_model
 from duckconfirm.scoring.ordering import SortKey
@@ -190,6 +190,12 @@ class Confirm(Result):
         if not all(programs):
             return None
         return TopK(tuple(filter(None, programs)), rows, keeps_ties=bool(rest))
+
+    def discoveries(self, rate: float) -> Discoveries | None:
+        if self.plan.is_adjusted or self._shrunk or not self.plan.lists_every_pair:
+            return None
+        floor = score_program(self.formulas, ranking.FISHER_P_FLOOR, CELLS)
+        return floor and Discoveries(floor, rate)
 
     def _sorted_by(self, key: SortKey) -> tuple[str, str] | None:
         """The measure or cell, and the direction."""

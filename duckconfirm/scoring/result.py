@@ -11,7 +11,7 @@ from duckconfirm.measures.record import Measure, Scope
 from duckconfirm.planner.columns import Variable
 from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.strategy import Counts
-from duckconfirm.program import TopK
+from duckconfirm.program import Discoveries, TopK
 from duckconfirm.render.formulas import Formulas
 from duckconfirm.scoring.model import MODEL_SUMS
 from duckconfirm.scoring.ordering import SortKey
@@ -77,6 +77,10 @@ class Result(ABC):
 
     def top_k(self, order: list[SortKey], rows: int) -> TopK | None:
         """None unless a strategy can tell which pairs will come first."""
+        return None
+
+    def discoveries(self, rate: float) -> Discoveries | None:
+        """None unless a strategy can tell which pairs may have so low a q_value."""
         return None
 
     def select(self, counts: Counts, also: Sequence[str] = (), prefix: str = "") -> Sql:

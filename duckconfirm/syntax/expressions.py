@@ -66,6 +66,16 @@ def parsed(sql: str, statement: Statement) -> exp.Expr | None:
     return None
 
 
+def upper_bound(name: str, condition: Span, statement: Statement) -> float | None:
+    """The number in `name < 0.05`, where that is the condition or is joined to the rest by AND."""
+    tree = _tree(condition, statement)
+    tree = tree and tree.unnest()
+    for part in tree.flatten() if isinstance(tree, exp.And) else [tree]:
+        if isinstance(part, exp.LT | exp.LTE) and part.left == exp.column(name):
+            return float(part.right.to_py()) if part.right.is_number else None
+    return None
+
+
 def unwrapped(span: Span) -> Span:
     """Without redundant outer parentheses."""
     while len(span) == 1 and span[0].key == "(" and len(split(span[0].items)) == 1:

@@ -72,3 +72,11 @@ def test_candidates_are_listed_by_verdict(con):
 )
 def test_rules_order_and_explained_pairs(rows, expected):
     assert expected in words(rows)
+
+
+@pytest.mark.parametrize("counting", ["sql", "kernel"])
+def test_a_report_says_how_many_pairs_were_screened(con, counting):
+    con.counting = counting
+    con.tell_screened()
+    rows = con.sql("SELECT CONFIRM(i % 7, i % 7, per := i // 2) FROM range(70) AS t(i) LIMIT 3")
+    assert summary(Findings.of(rows))[0].startswith("The query screened 42 pairs. The result has 3")

@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from duckconfirm.counting.cells import CELLS, cells_from_margins, least_n11
 from duckconfirm.counting.kernel.count import dense_product, followup, sparse_product
+from duckconfirm.counting.kernel.count.discoveries import DiscoveryFilter
 from duckconfirm.counting.kernel.count.pairs import Pairs, Piece
 from duckconfirm.counting.kernel.count.sparse_product import Mask
 from duckconfirm.counting.kernel.count.strata import Strata
@@ -69,7 +70,7 @@ def count(plan: Plan, batches: Iterable[pa.RecordBatch], workers: Workers) -> Ev
     and a column for each variable. Where the plan calls for them, they also have `stratum`,
     `is_reference`, and `time` and `deadline` (both int64 or both double).
 
-    If the plan has a `top_k`, pairs that cannot be among the best may be left out.
+    If the plan has `top_k` or `discoveries`, pairs that cannot be among them may be left out.
     Raises `FallBack` if the work will not fit in memory, or a unit is in two strata.
     """
     partitioned, labels = partition(plan, batches, workers)
@@ -85,12 +86,17 @@ def count(plan: Plan, batches: Iterable[pa.RecordBatch], workers: Workers) -> Ev
         product = _dense(plan, rows, workers)
     else:
         product = _sparse(plan, rows, workers)
-    best = TopKFilter(plan.top_k, _family_size(plan, vocabulary)) if plan.top_k else None
+    best: TopKFilter | DiscoveryFilter | None = None
+    if plan.top_k:
+        best = TopKFilter(plan.top_k, _family_size(plan, vocabulary))
+    elif plan.discoveries:
+        best = DiscoveryFilter(plan.discoveries, _family_size(plan, vocabulary))
+    pairs = _collect(plan, product, best.apply if best else None, workers)
     return EventCounts(
         groups=table_of(vocabulary.groups.values | {"k": product.units_by_group}),
         x_events=_with_support(vocabulary.x_events, product.support[vocabulary.first_x :]),
         y_events=_with_support(vocabulary.y_events, product.support[: vocabulary.y_count]),
-        pairs=_collect(plan, product, best, workers),
+        pairs=best.finish(pairs) if isinstance(best, DiscoveryFilter) else pairs,
     )
 
 
@@ -201,14 +207,16 @@ def _supported(piece: Piece, min_support: float) -> Piece:
     return {name: column[is_kept] for name, column in piece.items()}
 
 
-def _collect(plan: Plan, product: _Product, best: TopKFilter | None, workers: Workers) -> pa.Table:
+def _collect(
+    plan: Plan, product: _Product, prune: Callable[[Piece], Piece] | None, workers: Workers
+) -> pa.Table:
     """Run the tasks and gather their pairs. Those that do not fit are only counted."""
 
     def work(xs: range) -> list[pa.Table]:
         pieces = product.pieces(xs)
         if plan.min_support:
             pieces = (_supported(piece, plan.min_support) for piece in pieces)
-        return list(map(table_of, map(best.apply, pieces) if best else pieces))
+        return list(map(table_of, map(prune, pieces) if prune else pieces))
 
     tables, pairs = [], 0
     for found in workers.each(work, product.tasks, progress=(70, 95)):

@@ -31,10 +31,10 @@ def counts_from_tallies(plan: Plan, tallies: Step) -> Counts:
         return column_counts(plan, tallies)
     tallies = nulls.with_null_events(plan, tallies)
     events = Events.in_rows(plan, tallies, tallies, grouped=tallies)
-    return counts_from_margins(plan, events, _margins(plan, events, tallies))
+    return counts_from_margins(plan, events, tally_margins(plan, events, tallies))
 
 
-def _margins(plan: Plan, events: Events, tallies: Step) -> Margins:
+def tally_margins(plan: Plan, events: Events, tallies: Step) -> Margins:
     split_by = [*plan.key_names, *(stratum.name for stratum in plan.strata)]
     with_ids = step(
         "event_tallies",

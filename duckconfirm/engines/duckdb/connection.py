@@ -57,6 +57,10 @@ class Connection:
         allowed(way)
         self._runner.counting = way
 
+    def tell_screened(self) -> None:
+        """Have each result note how many pairs were screened, as a report says."""
+        self._runner.tells_screened = True
+
     @property  # type: ignore[misc]
     def __class__(self) -> type:
         """Notebook tools admit a connection by `isinstance`, and DuckDB's cannot be subclassed."""

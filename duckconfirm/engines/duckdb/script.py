@@ -52,6 +52,7 @@ class Runner:
     def __init__(self, native: duckdb.DuckDBPyConnection, measures: Measures) -> None:
         self.native, self.measures, self.functions = native, measures, Functions(native)
         self.counting: Counting = "auto"
+        self.tells_screened = False  # how many pairs, for a report
         self.is_shared = False  # whether the user also runs SQL on the bare connection
         self.tables, self._prepared = HeldTables(native), Prepared(native)
         self.progress: float | None = None  # while the kernel works
@@ -143,6 +144,7 @@ class Runner:
             weighs_startup=self.counting == "auto",
             tables=self.tables,
             prepared=self._prepared,
+            tells_screened=self.tells_screened,
             report=lambda percentage: setattr(self, "progress", percentage),
         )
 

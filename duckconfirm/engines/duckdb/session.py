@@ -51,6 +51,7 @@ class Session:
     prepared: Prepared
     report: Callable[[float], None]
     dialect: Dialect = DUCKDB
+    tells_screened: bool = False
     is_local: bool = True
     kept: list[duckdb.DuckDBPyRelation] = field(default_factory=list)  # read by the expansion
     may_refuse: bool = False

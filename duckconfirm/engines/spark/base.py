@@ -39,6 +39,7 @@ class SparkEngine:
     has_macros: bool = False
     has_python: bool = False
     strategies: Sequence[Strategy[Any]] = SQL_STRATEGIES
+    tells_screened: bool = False
     is_local: bool = False
     startup: float = 0
     max_pairs: int = MAX_PAIRS

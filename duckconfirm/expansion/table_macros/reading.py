@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import cast
 
 from duckconfirm.binder.survey import Survey
-from duckconfirm.binder.text_forms import Text, _classified, is_one_of, tidied
+from duckconfirm.binder.text_forms import Text, classified, is_one_of, tidied
 from duckconfirm.counting.sql.contingency import Contingency
 from duckconfirm.counting.sql.events import Events
 from duckconfirm.counting.sql.margins import counts_from_margins
 from duckconfirm.counting.sql.population import members, records
-from duckconfirm.counting.sql.tables import _margins
+from duckconfirm.counting.sql.tables import tally_margins
 from duckconfirm.planner.columns import Column, Kind
 from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.strategy import Counts
@@ -47,7 +47,7 @@ def _what_text_holds(rows: Step, x: str, y: str) -> Sql:
         any_text=" OR ".join(map(_IS_TEXT.format, (x, y))),
     )
     columns = [Column(name, name, "STRING", Kind.TEXT) for name in "xy"]
-    return subquery(_classified(columns, cast(Survey, _Rows(subquery(texts))), only_first=False))
+    return subquery(classified(columns, cast(Survey, _Rows(subquery(texts))), only_first=False))
 
 
 def count_rows(plan: Plan) -> Counts:
@@ -93,7 +93,7 @@ def count_rows(plan: Plan) -> Counts:
     )
     x, y = Events.in_rows(plan, tallies, tallies, grouped=tallies)
     events = Events(_or_yes(plan, "x", x, tallies), _or_yes(plan, "y", y, tallies))
-    return counts_from_margins(plan, events, _margins(plan, events, tallies))
+    return counts_from_margins(plan, events, tally_margins(plan, events, tallies))
 
 
 def _says(side: str, word: str) -> str:
