@@ -87,7 +87,7 @@ def what_text_holds(columns: Sequence[Column], survey: Survey) -> dict[Column, T
 
 
 def _starting_with_letters(columns: Sequence[Column], survey: Survey) -> set[str]:
-    """Those whose first rows have a word and no number. It is far quicker to ask than `classified`."""
+    """Those whose first rows have a word and no number. Far quicker than `classified`."""
 
     def extremes(column: Column) -> list[str]:
         text = survey.dialect.bytewise.format(f"CAST({column.name} AS STRING)")

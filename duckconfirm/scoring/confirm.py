@@ -195,7 +195,7 @@ class Confirm(Result):
         if self.plan.is_adjusted or self._shrunk or not self.plan.lists_every_pair:
             return None
         floor = score_program(self.formulas, ranking.FISHER_P_FLOOR, CELLS)
-        return floor and Discoveries(floor, rate)
+        return Discoveries(floor, rate) if floor else None
 
     def _sorted_by(self, key: SortKey) -> tuple[str, str] | None:
         """The measure or cell, and the direction."""

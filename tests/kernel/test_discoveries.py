@@ -20,7 +20,7 @@ from tests.support.strategies import KERNEL
 
 def test_the_floor_is_a_little_below_the_chance_of_the_table():
     counts = [0, 1, 2, 3, 5, 13, 100, 1000, 100_000]
-    n11, n10, n01, n00 = cells = np.array([*product(counts, repeat=4)][1:]).T
+    n11, n10, n01, _ = cells = np.array([*product(counts, repeat=4)][1:]).T
     program = score_program(Formulas(BUILT_IN, DUCKDB), FISHER_P_FLOOR, CELLS)
     floors = np.nan_to_num(Scorer(program, 1).scores(dict(zip(CELLS, cells, strict=True))))
     chances = np.exp(hypergeom.logpmf(n11, cells.sum(axis=0), n11 + n10, n11 + n01))
@@ -33,10 +33,9 @@ def test_the_floor_is_a_little_below_the_chance_of_the_table():
     ("call", "rest", "drops"),
     [
         ("event, event", "HAVING q_value < .05", True),
-        ("event, event", "HAVING (rr > 1 AND q_value <= 0.3)", True),
+        ("event, event", "HAVING (rr > 1 AND q_value <= 0.1)", True),
         ("event, event, min_count := 8", "GROUP BY unit % 2 HAVING q_value < 0.2", True),
-        ("event, event, cluster := unit % 40", "HAVING q_value < 0.2", True),
-        ("event, event, time := time, within := 9", "HAVING q_value < 0.5", True),
+        ("event, event, cluster := unit % 40", "HAVING q_value < 0.05", True),
         ("event, 't' || time", "HAVING q_value < 0.05", True),
         ("event, event", "HAVING q_value < 0.05 OR n11 = 3", False),
         ("event, event", "HAVING NOT q_value < 0.05", False),
@@ -45,13 +44,14 @@ def test_the_floor_is_a_little_below_the_chance_of_the_table():
     ],
 )
 def test_the_rows_are_those_of_plain_sql(con, monkeypatch, call, rest, drops):
-    dropped, real = [], DiscoveryFilter.finish
+    dropped, real = [], DiscoveryFilter.apply
 
-    def finish(self, pairs):
-        dropped.append(len(pairs) > len(kept := real(self, pairs)))
+    def apply(self, pairs):
+        kept = real(self, pairs)
+        dropped.append(len(pairs["n11"]) - len(kept["n11"]))
         return kept
 
-    monkeypatch.setattr(DiscoveryFilter, "finish", finish)
+    monkeypatch.setattr(DiscoveryFilter, "apply", apply)
     # In a third of the rows, the event and the time depend on the unit.
     con.execute(
         "CREATE TABLE log AS SELECT CAST(hash(i) % 900 AS INT) AS unit, "

@@ -63,7 +63,7 @@ def count(
             if order in wanted
         ]
 
-    tables, tallies = [], 0
+    tables, tallies = list[pa.Table](), 0
     for found in workers.each(count_pair, pairs, progress=(50, 95)):
         tables, tallies = tables + found, tallies + len(found[0])
         if not memory.holds_pairs(_PAIRS_FOR_A_TALLY * tallies):
@@ -109,14 +109,16 @@ def _cells(
     if size <= min(_MOST_CELLS, 16 * rows):
         counts = np.zeros(size, np.int64)
         for batch in held:
-            given = (batch.contexts, batch.codes[pair[0]], batch.codes[pair[1]], batch.weights)
-            _add_rows(*(read_only(read()) for read in given), shape[1], shape[2], counts)
+            contexts, weights = read_only(batch.contexts()), read_only(batch.weights())
+            xs, ys = (read_only(batch.codes[var]()) for var in pair)
+            _add_rows(contexts, xs, ys, weights, shape[1], shape[2], counts)
         cells = np.flatnonzero(counts)
         return np.unravel_index(cells, shape), counts[cells]
     resources = workers.resources
     if size >> 63 or _BYTES_TO_SORT_A_ROW * rows * resources.threads > resources.memory // 2:
         raise FallBack
-    contexts, weights = (np.concatenate([batch[at]() for batch in held]) for at in (1, 2))
+    contexts = np.concatenate([batch.contexts() for batch in held])
+    weights = np.concatenate([batch.weights() for batch in held])
     codes = (np.concatenate([batch.codes[var]() for batch in held]) for var in pair)
     places = np.ravel_multi_index((contexts if len(contexts) else 0, *codes), shape)
     cells, cell_of_row = np.unique(places, return_inverse=True)
