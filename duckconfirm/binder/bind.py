@@ -21,6 +21,7 @@ from duckconfirm.errors import Error
 from duckconfirm.planner.columns import Kind, Side, Variable
 from duckconfirm.planner.plan import Plan, Question
 from duckconfirm.planner.population import PersonTime, Population, Rows, Units
+from duckconfirm.planner.rules import is_for_kernel
 from duckconfirm.syntax.request import Request
 
 MAX_COLUMN_PAIRS = 1_000_000
@@ -109,16 +110,20 @@ class Binder:
         if not are_conditions:
             refuse_self_pairs(plan)
         refuse_negations(plan, [*x, *y, *candidates], survey)
-        if is_every_pair:
-            return every_pair_plan(plan, options, (x[0].member, y[0].member), survey)
+        members = (x[0].member, y[0].member)
         if self._question is Question.RULES:
-            return rule_plan(plan, options, (x[0].member, y[0].member), survey)
-        plan = with_ranges(with_event_columns(plan, survey), options.bins, survey)
-        if options.adjust_activity:
-            plan = replace(plan, activity=activity(plan, x[0].member, y[0].member, survey))
-        clusters = slots.variables([cluster])[0] if cluster else None
-        plan = with_method(plan, options.method, clusters, survey)
-        warn_if_no_pairs(plan, survey)
+            return rule_plan(plan, options, members, survey)
+        if is_every_pair:
+            plan = every_pair_plan(plan, options, members, survey)
+        else:
+            plan = with_ranges(with_event_columns(plan, survey), options.bins, survey)
+            if options.adjust_activity:
+                plan = replace(plan, activity=activity(plan, *members, survey))
+            clusters = slots.variables([cluster])[0] if cluster else None
+            plan = with_method(plan, options.method, clusters, survey)
+            warn_if_no_pairs(plan, survey)
+        if is_for_kernel(plan):  # so it is never stored
+            return plan
         typed = [slots.as_given[slot.name] for slot in (*read, time) if slot]
         return replace(plan, source=survey.checked(list(dict.fromkeys(typed))))
 

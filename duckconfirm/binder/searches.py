@@ -8,7 +8,7 @@ from math import ceil
 from duckconfirm.binder.adjustment import with_method
 from duckconfirm.binder.arguments import Member
 from duckconfirm.binder.options import Options
-from duckconfirm.binder.per_unit import activity
+from duckconfirm.binder.per_unit import activity, with_event_columns
 from duckconfirm.binder.ranges import with_ranges
 from duckconfirm.binder.survey import Survey
 from duckconfirm.counting.cells import least_n11
@@ -29,6 +29,9 @@ def has_several_events(columns: Sequence[Column], lists: Collection[str], survey
     if any(column.name in lists for column in columns):
         return True
     unsure = [c for c in columns if c.kind not in (Kind.CONDITION, Kind.UNKNOWN)]
+    # The same column on both sides can only be meant as events, even if no row is left.
+    if survey.unit and len(unsure) == 2 and unsure[0] == unsure[1]:
+        return True
     return survey.source.is_surveyed_as_read and bool(_ever(is_no_condition, unsure, survey))
 
 
@@ -66,27 +69,31 @@ def rule_plan(plan: Plan, options: Options, members: Members, survey: Survey) ->
 def every_pair_plan(
     plan: Plan, options: Options, members: Members, survey: Survey
 ) -> EveryPairPlan:
-    survey.source.require_rows("CONFOUNDERS of an x or y with several events")
     if options.method == "model":
         raise Error(
             "CONFOUNDERS for every pair pools exact strata. Leave `method` out, or ask about one "
             "pair, with a condition as x and as y."
         )
+    plan, top = _without_strata(plan), options.top or 1
+    if not plan.unit:
+        return EveryPairPlan.of(_settled(plan, options, members, survey), top=top)
+    survey.source.require_rows("With `per`, CONFOUNDERS for every pair")
     wanted, own = plan.candidates, plan.x.vars | plan.y.vars
-    others = [candidate.column.label for candidate in wanted if candidate.var not in own]
-    if not plan.unit or others:
-        cause = f"{others[0]} is neither" if plan.unit else "`per` is missing"
-        raise Error(
-            "With several events in x or y, CONFOUNDERS needs `per` and takes its candidates from "
-            f"the columns of x and y, but {cause}. Ask about one pair with a condition as x and as "
-            "y, such as `drug = 'a'`, which allows any candidates."
-        )
-    plan = _settled(_without_strata(replace(plan, candidates=())), options, members, survey)
+    plan = replace(plan, candidates=tuple(c for c in wanted if c.var not in own))
+    plan = _settled(with_event_columns(plan, survey), options, members, survey)
+    for other in plan.candidates:
+        if other.is_event_column or plan.activity:
+            cause = "`adjust_activity` is on" if plan.activity else "it varies within a unit"
+            raise Error(
+                f"{other.column.label} cannot be a candidate for every pair, since it is neither "
+                f"x nor y and {cause}. Ask about one pair, with a condition as x and as y."
+            )
     of_sides = {variable.var: variable for variable in (*plan.y.variables, *plan.x.variables)}
-    candidates = tuple(of_sides[c.var] for c in wanted if c.var in of_sides)
+    events = tuple(of_sides[c.var] for c in wanted if c.var in own)
     as_candidate = None if plan.activity else _default_activity(plan, options, members, survey)
-    plan = replace(plan, candidates=candidates, source=_events(plan, keeps_no=False))
-    return EveryPairPlan.of(plan, top=options.top or 1, candidate_activity=as_candidate)
+    source = _events(plan, keeps_no=False)
+    plan = replace(plan, candidates=(*events, *plan.candidates), source=source)
+    return EveryPairPlan.of(plan, top=top, candidate_activity=as_candidate)
 
 
 def _without_strata(plan: Plan) -> Plan:
@@ -198,6 +205,7 @@ def _events(plan: Plan, *, keeps_no: bool) -> Step:
                 ruled_out.append(f"NOT {v.name}" if v.is_condition else f"{v.name} = 0")
             value = f"CASE WHEN NOT ({' OR '.join(ruled_out)}) THEN {v.name} END AS {v.name}"
             values[v.name] = value if ruled_out else v.name
+    others = (*plan.keys, *plan.unit, plan.weight)
     body = sql(
         """
         SELECT {others}, {values}
@@ -207,7 +215,7 @@ def _events(plan: Plan, *, keeps_no: bool) -> Step:
           WHERE {is_known}
         )
         """,
-        others=[c.name for c in (*plan.keys, *plan.unit, plan.weight, *plan.strata) if c],
+        others=[c.name for c in (*others, *plan.strata, *plan.candidates) if c],
         values=values.values(),
         source=plan.source,
         is_known=_outcome_is_known(plan),

@@ -1,12 +1,15 @@
 """What a search among three events and more looks for."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from enum import Enum
 from typing import Any, Self
 
+from duckconfirm.planner.columns import Variable
 from duckconfirm.planner.plan import Activity, Plan
+from duckconfirm.planner.strategy import Counts
 from duckconfirm.program import Program
+from duckconfirm.sqlgen.template import Step
 
 LARGEST_PREMISE = 5
 DEFAULT_MIN_COUNT = 5
@@ -53,13 +56,17 @@ class ThirdEventSearch:
     activity: Activity | None = None  # as a candidate
 
 
+def same_fields(plan: Plan) -> dict[str, Any]:
+    return {each.name: getattr(plan, each.name) for each in fields(Plan)}
+
+
 @dataclass(frozen=True)
 class SearchPlan(Plan):
-    """Every value of its source but NULL is an event. No strategy for pairs supports it."""
+    """No strategy for pairs supports it. For the kernel, every value but NULL is an event."""
 
     @classmethod
     def of(cls, plan: Plan, **more: Any) -> Self:
-        return cls(**{each.name: getattr(plan, each.name) for each in fields(Plan)}, **more)
+        return cls(**same_fields(plan), **more)
 
     @property
     def is_tabular(self) -> bool:
@@ -68,6 +75,11 @@ class SearchPlan(Plan):
     @property
     def is_incidence(self) -> bool:
         return False
+
+    @property
+    def of_events(self) -> Self:
+        """The part of it that the kernel counts."""
+        return self
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,9 +103,26 @@ class EveryPairPlan(SearchPlan):
 
     top: int = 1
     candidate_activity: Activity | None = None
-    search: ThirdEventSearch | None = None  # scoring supplies it
+    # What scoring supplies: for the kernel, and for SQL the pairs whose rr_safe is not 1.
+    search: ThirdEventSearch | None = None
+    associated: Callable[[Counts], Step] | None = None
+
+    @property
+    def attributes(self) -> tuple[Variable, ...]:
+        """The candidates that have one value for each thing counted."""
+        own = self.x.vars | self.y.vars
+        return tuple(c for c in self.candidates if not (self.unit and c.var in own))
+
+    @property
+    def of_events(self) -> Self:
+        events = (c for c in self.candidates if c not in self.attributes)
+        return replace(self, candidates=tuple(events), associated=None)
 
     @property
     def pair_columns(self) -> tuple[str, ...]:
         described = ("of_x_var", "of_x_value", "of_y_var", "of_y_value")
         return (*described, "candidate_place", "candidate_count")
+
+
+def is_for_kernel(plan: Plan) -> bool:
+    return isinstance(plan, RulePlan) or (isinstance(plan, EveryPairPlan) and bool(plan.unit))

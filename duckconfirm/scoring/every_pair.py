@@ -2,38 +2,114 @@
 
 from dataclasses import replace
 
+from duckconfirm.binder.engine import Engine
+from duckconfirm.binder.source import Source
+from duckconfirm.counting.cells import cell_totals
+from duckconfirm.counting.sql.nulls import NULL_LABEL, NULL_VAR
 from duckconfirm.measures import ranking
 from duckconfirm.measures.record import CELLS, TRIPLE_CELLS, Scope
 from duckconfirm.planner.columns import Side
 from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.rules import ACTIVITY, EveryPairPlan, ThirdEventSearch
+from duckconfirm.planner.strategy import Counts
 from duckconfirm.render.programs import score_program
 from duckconfirm.scoring.confounders import Confounders
 from duckconfirm.scoring.ordering import SortKey
 from duckconfirm.scoring.pooling import Sums
+from duckconfirm.scoring.scores import scores
+from duckconfirm.scoring.stages import Stage, family_size
+from duckconfirm.sqlgen.clauses import same
+from duckconfirm.sqlgen.template import Step, step
 
 # With `remains`, the best of many candidates explains a little by chance alone.
 _LEAST_EXPLAINED = 0.1
+_RISKS = ("risk_with", "risk_without")
 
 
 class EveryPair(Confounders):
     plan: EveryPairPlan
-    _CAN_BE_NAMED = "event IS NOT NULL"  # no one level of activity stands for it
+    # No one level of activity stands for it.
+    _CAN_BE_NAMED = f"({Confounders._CAN_BE_NAMED}) AND x_var <> {ACTIVITY}"
 
     @property
     def to_count(self) -> Plan:
         plan, formulas = self.plan, self.formulas
         rr_safe = score_program(formulas, ranking.by_measure("rr_safe", "DESC")[0], CELLS)
         assert rr_safe
-        risks = Sums(formulas, ("risk_with", "risk_without")).program
+        risks = Sums(formulas, _RISKS).program
         search = ThirdEventSearch(rr_safe, risks, plan.top, plan.candidate_activity)
-        return replace(plan, search=search)
+        return replace(plan, search=search, associated=self._associated)
+
+    def _associated(self, pairs: Counts) -> Step:
+        pairs = family_size(self.formulas).run(pairs)
+        scored = scores(pairs.tables, self.formulas, ["rr_safe"], CELLS, pairs.columns, "crude_")
+        return step("unlikely_pairs", "SELECT * FROM {scored} WHERE rr_safe <> 1", scored=scored)
+
+    def stages(self, source: Source[Engine] | None) -> list[Stage]:
+        return [
+            *[Stage("candidate", self._with_base)] * self.plan.is_adjusted,
+            *super().stages(source),
+            *[Stage("top", self._ranked)] * bool(self.plan.attributes),
+        ]
+
+    def _with_base(self, counts: Counts) -> Counts:
+        """Adds the log of the ratio that is left to explain after `adjust` alone."""
+        candidate = [name for name in self._candidate if name != "base_log"]
+        in_strata = step(
+            "base_strata",
+            "SELECT {grouped}, {totals} FROM {tables} GROUP BY {grouped}",
+            grouped=[*candidate, "stratum"],
+            totals=cell_totals(),
+            tables=counts.tables,
+        )
+        tables = step(
+            "cells_with_base",
+            """
+            SELECT c.*,
+              CASE WHEN least(risk_with, risk_without) > 0 THEN ln(risk_with / risk_without) END
+                AS base_log
+            FROM {tables} c
+            JOIN {base} b ON {its_base}
+            """,
+            tables=counts.tables,
+            base=Sums(self.formulas, _RISKS).step("base_sums", in_strata, candidate),
+            its_base=same("c", "b", candidate),
+        )
+        return replace(counts, tables=tables)
+
+    def _ranked(self, counts: Counts) -> Counts:
+        """As the kernel ranks: nearest to 1, and before that what cannot be estimated."""
+        tables = step(
+            "top_candidates",
+            """
+            SELECT {kept}, nearness_place AS candidate_place
+            FROM (
+              SELECT *, row_number() OVER (
+                PARTITION BY {keys}, of_x_var, of_x_value, of_y_var, of_y_value
+                ORDER BY coalesce(round(least({risks}) / nullif(greatest({risks}), 0), 11), 2) DESC,
+                  candidate_place ASC NULLS LAST, x_var ASC
+              ) AS nearness_place
+              FROM {tables}
+            )
+            WHERE nearness_place <= {top}
+            """,
+            kept=[name for name in (*counts.columns, *counts.cells) if name != "candidate_place"],
+            keys=self.plan.key_names,
+            risks=_RISKS,
+            tables=counts.tables,
+            top=str(self.plan.top),
+        )
+        return replace(counts, tables=tables)
 
     @property
     def outputs(self) -> dict[str, str]:
         outputs = super().outputs
         outputs["verdict"] = "replace(verdict, 'not_estimable', 'inseparable')"
-        is_slight = f"verdict = 'remains' AND explained < {_LEAST_EXPLAINED}"
+        share = "explained"
+        if self.plan.is_adjusted:  # what `adjust` explains is not to the candidate's credit
+            left = "CASE WHEN rr_adj > 0 THEN ln(rr_adj) END"
+            share = f"1 - {left} / nullif(base_log, 0)"
+        is_slight = f"verdict = 'remains' AND coalesce({share}, 0) < {_LEAST_EXPLAINED}"
         scopes = {name: measure.scope for name, measure in self.measures.items()}
         for name, scope in (scopes | dict.fromkeys(("candidate", "value"), Scope.TRIPLE)).items():
             is_void = "x_var IS NULL"  # there was no candidate to try
@@ -51,7 +127,7 @@ class EveryPair(Confounders):
 
     @property
     def _candidate(self) -> list[str]:
-        return [*super()._candidate, *self.plan.pair_columns]
+        return [*super()._candidate, *self.plan.pair_columns, *["base_log"] * self.plan.is_adjusted]
 
     @property
     def _strata(self) -> list[str]:
@@ -66,10 +142,13 @@ class EveryPair(Confounders):
         return pair | {"n11": "CAST(n11 AS BIGINT)"} | own
 
     def _side_labels(self, side: Side) -> dict[str, str]:
-        var, value = f"of_{side.name}_var", f"of_{side.name}_value"
+        own_var, value = f"of_{side.name}_var", f"of_{side.name}_value"
+        var = f"{own_var} % {NULL_VAR}"
         column = self._variable_labels(var, side.variables)
         if side.all_conditions:
             value = column
         elif conditions := [v for v in side.variables if v.is_condition]:
             value = self._variable_labels(var, conditions, otherwise=value)
+        if side.is_list and not self.plan.unit:
+            value = f"CASE WHEN {own_var} >= {NULL_VAR} THEN {NULL_LABEL} ELSE {value} END"
         return ({f"{side.name}_column": column} if side.is_list else {}) | {side.name: value}

@@ -7,12 +7,13 @@ from math import inf
 from typing import Any
 
 from duckconfirm.counting.cells import CELLS
+from duckconfirm.counting.sql import every_pair
 from duckconfirm.counting.sql.events import _lookalike_join
 from duckconfirm.counting.sql.quantile_bins import range_label
 from duckconfirm.errors import Error
 from duckconfirm.planner.columns import Kind, Side, Variable
 from duckconfirm.planner.plan import Plan
-from duckconfirm.planner.rules import ACTIVITY, EveryPairPlan, RulePlan, SearchPlan
+from duckconfirm.planner.rules import EveryPairPlan, RulePlan, SearchPlan, is_for_kernel
 from duckconfirm.planner.strategy import Cost, Counts, Strategy
 from duckconfirm.sqlgen.clauses import case, literal, of
 from duckconfirm.sqlgen.template import Step, joined, sql, step
@@ -62,7 +63,7 @@ def counts(plan: SearchPlan, found: Tables) -> Counts:
     if isinstance(plan, RulePlan):
         return _rules(plan, found)
     assert isinstance(plan, EveryPairPlan)
-    return _candidates(plan, found)
+    return every_pair.of_units(plan, found)
 
 
 def _columns_alone(plan: Plan, source: Any) -> Counts:
@@ -77,7 +78,7 @@ def _columns_alone(plan: Plan, source: Any) -> Counts:
 
 # No SQL does a search's work, so EXPLAIN and DESCRIBE are shown its columns without rows.
 NO_SEARCH: Strategy[Any] = Strategy(
-    "no_search", lambda plan: isinstance(plan, SearchPlan), lambda plan: Cost(inf), _columns_alone
+    "no_search", is_for_kernel, lambda plan: Cost(inf), _columns_alone
 )
 
 
@@ -172,37 +173,3 @@ def _event_label(plan: RulePlan) -> str:
 
 def _is_indicator(variable: Variable) -> bool:
     return variable.may_be_indicator and variable.is_binary
-
-
-def _candidates(plan: EveryPairPlan, found: Tables) -> Counts:
-    """A pair with no candidate to try keeps its own table, under a NULL x_var."""
-    x, y = found["x_events"], found["y_events"]
-    either = "SELECT id, var, CAST(value AS STRING) AS value FROM {%s}"
-    events = step("third_events", f"{either % 'x'}\nUNION\n{either % 'y'}", x=x, y=y)
-    tables = step(
-        "candidate_cells",
-        """
-        SELECT {keys}, xe.var AS of_x_var, xe.value AS of_x_value,
-          ye.var AS of_y_var, ye.value AS of_y_value, t.place AS candidate_place,
-          greatest(1, p.candidate_count) AS candidate_count, t.stratum,
-          CASE WHEN t.c_id = {activity} THEN {activity} ELSE c.var END AS x_var, c.value AS event,
-          CASE WHEN c.id IS NULL THEN CAST(coalesce(t.level, 0) AS STRING)
-            WHEN t.level = 1 THEN c.value END AS x_value,
-          {cells}
-        FROM {pairs} p
-        JOIN {x} xe ON xe.id = p.x_id
-        JOIN {y} ye ON ye.id = p.y_id
-        LEFT JOIN {tables} t ON t.x_id = p.x_id AND t.y_id = p.y_id
-        LEFT JOIN {events} c ON c.id = t.c_id
-        """,
-        keys=of("ye", plan.key_names),
-        activity=str(ACTIVITY),
-        cells=[f"coalesce(t.{cell}, p.{cell}) AS {cell}" for cell in CELLS],
-        pairs=found["pairs"],
-        x=x,
-        y=y,
-        tables=found["tables"],
-        events=events,
-    )
-    described = (*plan.key_names, *plan.pair_columns, "stratum", "x_var", "event", "x_value")
-    return Counts(tables, described, CELLS)

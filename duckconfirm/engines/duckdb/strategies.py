@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from duckconfirm.binder.source import Source
+from duckconfirm.counting.sql.every_pair import EVERY_PAIR_OF_ROWS
 from duckconfirm.counting.sql.searches import NO_SEARCH
 from duckconfirm.counting.sql.strategies import SQL_STRATEGIES
 from duckconfirm.engines.duckdb.kernel import bit_matrix, column_scan, cooccurrence, searches
 from duckconfirm.engines.duckdb.session import Session
 from duckconfirm.errors import Error
-from duckconfirm.planner.rules import SearchPlan
+from duckconfirm.planner.rules import is_for_kernel
 from duckconfirm.planner.strategy import Cost, Strategy
 
 Counting = str | Sequence[str]
@@ -46,12 +47,13 @@ STRATEGIES: _Strategies = (
     ),
     Strategy(
         "kernel_search",
-        lambda plan: isinstance(plan, SearchPlan),
+        is_for_kernel,
         lambda plan: Cost(per_row=1),
         searches.count,
         is_compiled=True,
     ),
     *SQL_STRATEGIES,
+    EVERY_PAIR_OF_ROWS,
     NO_SEARCH,
 )
 
@@ -61,7 +63,7 @@ def allowed(counting: Counting) -> _Strategies:
     if counting == "auto":
         return STRATEGIES
     if counting == "sql":
-        return (*SQL_STRATEGIES, NO_SEARCH)
+        return tuple(strategy for strategy in STRATEGIES if not strategy.is_compiled)
     if counting == "kernel":
         return tuple(
             replace(s, cost=lambda plan: Cost(0)) if s.is_compiled else s for s in STRATEGIES

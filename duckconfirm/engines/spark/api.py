@@ -29,8 +29,8 @@ def sql(
     `args` are the values of `?` or `:name` markers, as for `spark.sql`. `measures` are the
     caller's own, by name, each as for `Connection.add_measure`.
     """
-    from duckconfirm.engines.spark.partitions import STRATEGIES
     from duckconfirm.engines.spark.session import Session
+    from duckconfirm.engines.spark.strategies import STRATEGIES
 
     catalogue = BUILT_IN
     for name, definition in (measures or {}).items():

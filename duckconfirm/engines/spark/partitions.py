@@ -14,7 +14,6 @@ from duckconfirm.counting.kernel.resources import Resources
 from duckconfirm.counting.sql.cooccurrence import event_ids
 from duckconfirm.counting.sql.margins import Margins, counts_from_margins
 from duckconfirm.counting.sql.population import records
-from duckconfirm.counting.sql.strategies import SQL_STRATEGIES
 from duckconfirm.engines.spark.session import Session
 from duckconfirm.errors import Error
 from duckconfirm.planner.columns import Column, Kind, Side, Variable
@@ -24,7 +23,7 @@ from duckconfirm.sqlgen.clauses import commas
 from duckconfirm.sqlgen.template import Step, sql, step
 
 # What the kernel of one task may hold before it spills to the executor's disk.
-_TASK_MEMORY = 4 << 30
+TASK_MEMORY = 4 << 30
 _PAIR, _X_MARGIN, _Y_MARGIN, _TOTAL = range(4)
 
 
@@ -45,7 +44,7 @@ def _count(plan: Plan, source: Source[Session]) -> Counts:
     query = sql(
         "SELECT {keys}, {unit} AS unit, {ids} FROM {rows}",
         keys=plan.key_names,
-        unit=_unit(plan),
+        unit=unit_identity(plan),
         ids=["x_id"] if plan.is_symmetric else ["x_id", "y_id"],
         rows=ids,
     )
@@ -87,13 +86,12 @@ def _count(plan: Plan, source: Source[Session]) -> Counts:
     return counts_from_margins(plan, events, Margins(totals, x, y, pairs))
 
 
-STRATEGIES = (
-    Strategy("kernel_partitions", _supports, lambda plan: Cost(1), _count, is_compiled=True),
-    *SQL_STRATEGIES,
+PARTITIONS = Strategy(
+    "kernel_partitions", _supports, lambda plan: Cost(1), _count, is_compiled=True
 )
 
 
-def _unit(plan: Plan) -> str:
+def unit_identity(plan: Plan) -> str:
     """A BIGINT, or text that tells the parts apart by their lengths."""
     if len(plan.unit) == 1 and plan.unit[0].kind is Kind.INTEGER:
         return f"CAST({plan.unit[0].name} AS BIGINT)"
@@ -122,7 +120,7 @@ def _count_partition(plan: Plan, batches: Iterable[pa.RecordBatch]) -> Iterator[
     from duckconfirm.counting.kernel.runtime.workers import Workers
 
     try:
-        with Workers(Resources(1, _TASK_MEMORY, tempfile.gettempdir()), lambda _: None) as workers:
+        with Workers(Resources(1, TASK_MEMORY, tempfile.gettempdir()), lambda _: None) as workers:
             counts = cooccurrence.count(plan, batches, workers)
     except FallBack:  # too late for another strategy
         raise Error(

@@ -33,8 +33,9 @@ def count(plan: Plan, source: Source[Session]) -> Counts:
             f"{plan.question.value.upper()} cannot take a collated or nested column as x, y or a "
             "key. Make it plain text, as with lower(name) or concat_ws(' ', a, b)."
         )
-    rows = _wide_rows(plan) if isinstance(plan, RulePlan) and not plan.unit else rows_of_units(plan)
-    found = scan(source, rows, partial(search, plan))
+    own = plan.of_events
+    rows = _wide_rows(own) if isinstance(own, RulePlan) and not own.unit else rows_of_units(own)
+    found = scan(source, rows, partial(search, own))
     tables = {
         name: step_over(
             found[name],
