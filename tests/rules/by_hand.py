@@ -7,6 +7,7 @@ from itertools import combinations
 from math import inf
 
 import numpy as np
+import pytest
 from scipy.stats import hypergeom
 
 from duckconfirm.counting.strata import activity_band
@@ -51,6 +52,12 @@ def risks(strata):
         sum(Fraction(a * (c + d), a + b + c + d) for a, b, c, d in strata),
         sum(Fraction(c * (a + b), a + b + c + d) for a, b, c, d in strata),
     )
+
+
+def pooled_ratio(strata):
+    """What rr_adj must equal."""
+    with_x, without_x = risks(strata)
+    return pytest.approx(float(with_x / without_x)) if without_x else inf if with_x else None
 
 
 def by_stratum(unit, added):

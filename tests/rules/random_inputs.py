@@ -2,13 +2,7 @@
 
 from collections import defaultdict
 
-import duckdb
 import numpy as np
-import pyarrow as pa
-
-
-def relation(rows):
-    return duckdb.from_arrow(pa.Table.from_pylist(rows))
 
 
 def random_log(seed, two_columns):
@@ -34,14 +28,15 @@ def random_log(seed, two_columns):
 def random_table(seed):
     rng, rows, groups = np.random.default_rng(seed), [], defaultdict(list)
     for _ in range(400):
-        a, b, n = rng.choice(["p", "q", "r", None]), rng.choice(["yes", "no"]), rng.integers(5)
+        a, b, n = rng.choice(["p", "q", "r", None]), rng.choice(["up", "down"]), rng.integers(5)
         y = "bad" if rng.random() < (0.9 if a == "p" and n >= 2 else 0.2) else "good"
         row = {"key": ["north", None][rng.integers(1 + seed % 2)], "a": a, "b": str(b)}
-        row |= {"n": float(n) if n < 4 else None, "y": y if rng.random() < 0.95 else None}
-        events = {f"{name}={row[name]}" for name in "aby" if row[name]}
-        events |= {f"n{'>=' if n >= cut else '<'}{cut}" for cut in (1, 2, 3) if n < 4}
+        row |= {"n": int(n) if n < 4 else None, "y": y if rng.random() < 0.95 else None}
+        events = {f"{name} = {row[name]}" for name in "ab" if row[name]} | {y}
+        events |= {f"n {'>=' if n >= cut else '<'} {cut}" for cut in (1, 2, 3) if n < 4}
         weight, stratum = int(rng.integers(4)) if seed % 4 < 2 else 1, int(rng.integers(2))
         row |= {"weight": weight} if seed % 4 < 2 else {}
         rows.append(row | ({"stratum": stratum} if seed % 3 == 0 else {}))
-        groups[row["key"]].append((frozenset(events), weight, stratum * (seed % 3 == 0)))
+        if row["y"]:
+            groups[row["key"]].append((frozenset(events), weight, stratum * (seed % 3 == 0)))
     return rows, groups

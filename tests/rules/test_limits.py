@@ -1,38 +1,27 @@
-"""Budgets, memory, interruption, top-k pushdown and inputs with nothing to find."""
+"""Budgets, memory, interruption and top-k pushdown."""
 
 from collections import Counter
-from dataclasses import replace
 from itertools import combinations
 
-import duckdb
 import numpy as np
 import pytest
 
-from duckconfirm.counting.kernel import rule_mining
-from duckconfirm.errors import Error
-from duckconfirm.measures import ranking
-from duckconfirm.measures.hypergeometric import chance_of_at_least
-from duckconfirm.planner.rules import Keep, RuleSearch
-from duckconfirm.program import TopK
-from tests.rules.feeding import (
-    RESOURCES,
-    log_of,
-    mine,
-    named,
-    plan_of,
-    programs,
-    run,
-)
+from duckconfirm import Error
+from duckconfirm.counting.kernel import rule_mining, searches
+from duckconfirm.counting.kernel.resources import Resources
+from duckconfirm.engines.duckdb.session import Session
+from tests.rules.asking import cells, log_of, rows_of, rules
 
 HAS = np.random.default_rng(0).random((2000, 40)) < 1 / np.arange(2, 42) ** 0.7
 
 
-def baskets(has=HAS, **options):
-    return mine(log_of(has), ["event"], ["event"], **options)
+def baskets(options="", has=HAS, tail="", **config):
+    query = f"SELECT RULES(event, event, per := unit{options}) FROM t {tail}"
+    return rules(query, log_of(has), **config)
 
 
-def counts(counted):
-    return {key: (rule["n11"], rule["n10"]) for key, rule in named(counted).items()}
+def counts(found):
+    return {key: cells(rule) for key, rule in found.items()}
 
 
 def least_count_that_fits(budget):
@@ -40,118 +29,100 @@ def least_count_that_fits(budget):
     return sorted(held.values(), reverse=True)[budget] + 1
 
 
+@pytest.fixture
+def shrink(monkeypatch, tmp_path):
+    """Leaves the kernel so many bytes, which would be too few for DuckDB itself."""
+    return lambda memory: monkeypatch.setattr(
+        Session, "resources", Resources(2, memory, str(tmp_path))
+    )
+
+
 @pytest.mark.parametrize("threads", [1, 3])
 def test_the_default_min_count_rises_just_enough(monkeypatch, threads):
-    least = least_count_that_fits(300)
-    expected = baskets(keep="all", min_count=least)
+    expected = baskets(f", keep := 'all', min_count := {least_count_that_fits(300)}")
     monkeypatch.setattr(rule_mining, "DEFAULT_BUDGET", 300)
-    raised = baskets(keep="all", how={"resources": replace(RESOURCES, threads=threads)})
-    assert (raised.min_count, raised.is_min_count_raised) == (least, True)
+    raised = baskets(", keep := 'all'", threads=threads)
     assert counts(raised) == counts(expected)
-    assert not expected.is_min_count_raised
+    assert {"min_count_raised" in rule["flags"] for rule in raised.values()} == {True}
+    assert {"min_count_raised" in rule["flags"] for rule in expected.values()} == {False}
 
 
 @pytest.mark.parametrize("min_count", [1, least_count_that_fits(800) - 1])
 def test_a_refusal_names_a_min_count_that_fits(monkeypatch, min_count):
     monkeypatch.setattr(rule_mining, "DEFAULT_BUDGET", 100)
     with pytest.raises(Error, match=f"Use `min_count := {least_count_that_fits(100)}`"):
-        baskets(min_count=min_count)
+        baskets(f", min_count := {min_count}")
 
 
 def test_a_min_count_that_is_asked_for_has_a_larger_budget(monkeypatch):
-    least = least_count_that_fits(800)
-    expected = counts(baskets(keep="all", min_count=least))
+    options = f", keep := 'all', min_count := {least_count_that_fits(800)}"
+    expected = counts(baskets(options))
     monkeypatch.setattr(rule_mining, "DEFAULT_BUDGET", 100)
-    assert counts(baskets(keep="all", min_count=least)) == expected
+    assert counts(baskets(options)) == expected
 
 
 def test_a_search_that_no_min_count_can_shrink_is_refused(monkeypatch):
     monkeypatch.setattr(rule_mining, "DEFAULT_BUDGET", 100)
     with pytest.raises(Error, match="Lower `max_size`"):
-        baskets(np.ones((10, 30)))
+        baskets(has=np.ones((10, 30)))
 
 
 @pytest.mark.parametrize("keep", ["all", "improving"])
-def test_top_k_keeps_the_best_rules_and_few_others(keep):
-    def best(counted):
-        rules = counted.rules.to_pylist()
-        return sorted(rule["n11"] / (rule["n11"] + rule["n10"]) for rule in rules)[-10:]
+@pytest.mark.parametrize("order", ["", "ORDER BY confidence DESC, x, y", "ORDER BY rr_safe DESC"])
+def test_a_limit_gives_the_first_rules_and_fetches_few_others(monkeypatch, keep, order):
+    search, fetched = searches.search, []
 
-    top_k = TopK(programs(ranking.by_measure("confidence", "DESC")), 10, keeps_ties=False)
-    pruned, whole = baskets(keep=keep, top_k=top_k), baskets(keep=keep)
-    assert best(pruned) == best(whole)
-    assert len(pruned.rules) < len(whole.rules) / 10
+    def counting(*arguments):
+        found = search(*arguments)
+        fetched.append(len(found["rules"]))
+        return found
+
+    monkeypatch.setattr(searches, "search", counting)
+    whole, first = (baskets(f", keep := '{keep}'", tail=order + end) for end in ("", " LIMIT 10"))
+    assert list(first) == list(whole)[:10]
+    assert fetched[1] < fetched[0] / 10
 
 
-def test_spilling_changes_nothing(tmp_path):
+def test_spilling_changes_nothing(shrink):
     has = np.tile(HAS, (30, 1))
-    small = replace(RESOURCES, memory=1 << 20, spill_directory=str(tmp_path))
-    roomy = counts(baskets(has, min_count=600))
-    assert roomy and counts(baskets(has, min_count=600, how={"resources": small})) == roomy
+    roomy = counts(baskets(", min_count := 600", has))
+    shrink(1 << 20)
+    assert roomy and counts(baskets(", min_count := 600", has)) == roomy
 
 
-def test_progress_rises_and_an_interrupt_ends_the_search():
-    seen = []
-    baskets(how={"report": seen.append})
-    assert len(seen) > 2 and seen == sorted(seen)
+def test_a_wide_table_spills_too(shrink):
+    query = """
+        SELECT RULES([a, b], i % 7 = 0 AND b < 30 OR i % 11 = 0)
+        FROM (SELECT i, 'a' || i % 7 AS a, i % 100 AS b FROM range(77000) t(i))"""
+    roomy = counts(rules(query))
+    assert next(iter(roomy.items()))[1][:2] == [3300, 0]
+    shrink(1 << 19)
+    assert counts(rules(query)) == roomy
 
-    def interrupt(percentage):
-        if percentage > 70:
+
+def test_little_memory_gives_the_same_candidates(shrink):
+    rng = np.random.default_rng(0)
+    has = rng.random((3000, 400)) < 0.02
+    has[:, 200:] |= has[:, :200] & (rng.random((3000, 200)) < 0.5)
+    query = """SELECT x, y, candidate, value FROM (
+        SELECT CONFOUNDERS(event, event, [event], per := unit, min_count := 10, top := 2) FROM t
+    ) ORDER BY ALL"""
+    roomy = rows_of(query, log_of(has))
+    shrink(3 << 20)
+    assert len(roomy) >= 780 and rows_of(query, log_of(has)) == roomy
+
+
+def test_progress_rises_and_an_interrupt_ends_the_search(monkeypatch):
+    made, seen, stop_after = Session.__init__, [], [100]
+
+    def report(percentage):
+        seen.append(percentage)
+        if percentage > stop_after[0]:
             raise KeyboardInterrupt
 
+    monkeypatch.setattr(Session, "__init__", lambda *a, **k: made(*a, **k | {"report": report}))
+    baskets()
+    assert len(seen) > 2 and seen == sorted(seen)
+    stop_after[0] = 70
     with pytest.raises(KeyboardInterrupt):
-        baskets(how={"report": interrupt})
-
-
-@pytest.mark.parametrize("keep", ["all", "best"])
-@pytest.mark.parametrize("unit", ["", "i AS unit, ", "i AS unit, i % 2 AS stratum, "])
-@pytest.mark.parametrize(
-    ("x", "y"), [("NULL", "'b'"), ("'a'", "NULL"), ("NULL", "NULL"), ("i", "i")]
-)
-def test_nothing_to_find_gives_an_empty_table(x, y, unit, keep):
-    rows = f"SELECT {unit}{x}::TEXT AS x, {y}::TEXT AS y FROM range(20) t(i)"
-    rules = mine(rows, ["x"], ["y"], keep=keep).rules
-    assert len(rules) == 0 and "gain_p" in rules.column_names
-    assert mine(f"{rows} WHERE i < 0", ["x"], ["y"]) is None
-
-
-def test_a_number_with_two_values_gives_both_and_one_with_none_gives_nothing():
-    rows = duckdb.sql(
-        "SELECT (i % 50 = 0)::DOUBLE AS a, NULL::DOUBLE AS b, 'yes' AS y FROM range(500) t(i)"
-    )
-    found = named(mine(rows, ["a", "b"], ["y"], keep="all", cuts={"a": 10, "b": 10}), rows.columns)
-    assert {min(premise): rule["n11"] for (premise, _), rule in found.items()} == {
-        "a=0": 490,
-        "a=1": 10,
-    }
-
-
-def test_a_column_never_explains_itself():
-    rows = duckdb.sql("SELECT 'a' || i % 2 AS a, 'b' || i % 2 AS b FROM range(20) t(i)")
-    found = named(mine(rows, ["a", "b"], ["a", "b"], keep="all"))
-    assert {(*premise, y) for premise, y in found} == {
-        (f"{x}{i}", f"{y}{i}") for x, y in ("ab", "ba") for i in (0, 1)
-    }
-
-
-def test_a_wide_table_spills_too(tmp_path):
-    rows = duckdb.sql("""
-        SELECT 'a' || i % 7 AS a, (i % 100)::DOUBLE AS b,
-          CASE WHEN i % 7 = 0 AND i % 100 < 30 OR i % 11 = 0 THEN 'yes' END AS y
-        FROM range(77000) t(i)""")
-    small = replace(RESOURCES, memory=1 << 19, spill_directory=str(tmp_path))
-    roomy, tight = (
-        counts(mine(rows, ["a", "b"], ["y"], cuts={"b": 10}, how=how))
-        for how in ({}, {"resources": small, "batch_rows": 10_000})
-    )
-    assert roomy[frozenset({"a0", "<30"}), "yes"] == (3300, 0)
-    assert tight == roomy
-
-
-def test_an_event_on_both_sides_of_a_log_never_explains_itself():
-    rows = log_of(HAS[:, :6]).select("unit, event, event AS again")
-    plan = plan_of(rows.columns, ["event"], ["again"])
-    plan = replace(plan, y=replace(plan.y, variables=(replace(plan.y.only, var=plan.x.only.var),)))
-    search = RuleSearch(chance_of_at_least, order=(), keep=Keep.ALL)
-    found = run(rule_mining.count, rows, plan, search)
-    assert counts(found) == counts(baskets(HAS[:, :6], keep="all"))
+        baskets()

@@ -1,24 +1,22 @@
 """Seeded tables with NULLs, duplicates, groups, strata and weights, against brute force."""
 
 from collections import Counter
-from math import sqrt
 
 import pytest
 
 from duckconfirm.measures.record import CELLS
 from tests.rules import by_hand
-from tests.rules.feeding import BY_PHI, mine, named
-from tests.rules.random_inputs import random_log, random_table, relation
+from tests.rules.asking import rules
+from tests.rules.random_inputs import random_log, random_table
 
 LEVEL = 0.2  # low, so that small tables have significant rules
-SMALL_BATCHES = {"batch_rows": 200}
 
 
-def phi(n11, n10, n01, n00):
-    return (n11 * n00 - n10 * n01) / sqrt((n11 + n10) * (n01 + n00) * (n11 + n01) * (n10 + n00))
+def check(rows, arguments, groups, possible, max_size, stratum_of, is_symmetric=False):
+    def find(keep):
+        options = f"min_count := 3, max_size := {max_size}, level := {LEVEL}, keep := '{keep}'"
+        return rules(f"SELECT key, RULES({arguments}, {options}) FROM t GROUP BY key", rows)
 
-
-def check(find, groups, possible, max_size, stratum_of, is_symmetric=False):
     sizes = Counter(len(premise) for premise, _ in possible)
     found, expected = find("all"), {"improving": set(), "significant": set()}
     cells = {(k, *rule): by_hand.table(groups[k], *rule) for k in groups for rule in possible}
@@ -29,11 +27,10 @@ def check(find, groups, possible, max_size, stratum_of, is_symmetric=False):
         compared = [by_hand.table(units, premise, y, given) for given in simpler]
         gain = min(by_hand.ratio(*table) for table in compared)
         assert [rule[cell] for cell in CELLS] == cells[key, premise, y]
-        assert (rule["gain"], rule["family_size"]) == (pytest.approx(float(gain)), family)
-        if "risk_with" in rule:
+        assert (rule["gain"], rule["size"]) == (pytest.approx(float(gain)), len(premise))
+        if "rr_adj" in rule:
             strata = by_hand.tables(units, premise, y, stratum_of=by_hand.by_stratum)
-            risks = map(float, by_hand.risks(strata.values()))
-            assert [rule["risk_with"], rule["risk_without"]] == pytest.approx(list(risks))
+            assert rule["rr_adj"] == by_hand.pooled_ratio(strata.values())
         if gain > 1:
             expected["improving"].add((key, premise, y))
             assert rule["gain_p"] == pytest.approx(max(by_hand.tail([t]) for t in compared))
@@ -41,14 +38,11 @@ def check(find, groups, possible, max_size, stratum_of, is_symmetric=False):
             limit = (1 - LEVEL) / family
             if rule["gain_p"] <= limit and all(by_hand.tail(t.values()) <= limit for t in within):
                 expected["significant"].add((key, premise, y))
-    for keep, rules in expected.items():
-        assert rules and find(keep).keys() == rules
-
-    def place(rule):
-        return -round(phi(*cells[rule]), 12), len(rule[1]), sorted(rule[1]), rule[2]
+    for keep, kept in expected.items():
+        assert kept and find(keep).keys() == kept
 
     best, arranged = [], set()
-    for key, premise, y in sorted(expected["significant"], key=place):
+    for key, premise, y in find("significant"):
         is_rearranged = is_symmetric and (key, premise | {y}) in arranged
         arranged.add((key, premise | {y}))
         rivals = (other for k, other, its_y in best if (k, its_y) == (key, y))
@@ -59,42 +53,37 @@ def check(find, groups, possible, max_size, stratum_of, is_symmetric=False):
     assert find("best").keys() == set(best)
 
 
+def adjusted(rows):
+    return ", adjust := [stratum]" * ("stratum" in rows[0])
+
+
 @pytest.mark.parametrize("two_columns", [False, True])
 @pytest.mark.parametrize("seed", range(4))
 def test_logs(seed, two_columns):
     rows, groups = random_log(seed, two_columns)
     events, max_size = [f"e{at}" for at in range(7)], [2, 3, 5, 1][seed]
     xs, ys = (events[:4], events[4:]) if two_columns else (events, events)
-    options = {"min_count": 3, "max_size": max_size, "level": LEVEL, "order": BY_PHI}
-
-    def find(keep):
-        y = "y" if two_columns else "x"
-        return named(mine(relation(rows), ["x"], [y], keep=keep, how=SMALL_BATCHES, **options))
-
+    arguments = f"x, {'y' if two_columns else 'x'}, per := unit{adjusted(rows)}"
     possible, stratum_of = by_hand.possible(xs, ys, max_size), by_hand.by_activity(ys.__contains__)
-    check(find, groups, possible, max_size, stratum_of, is_symmetric=not two_columns)
+    check(rows, arguments, groups, possible, max_size, stratum_of, is_symmetric=not two_columns)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_wide_tables(seed):
-    rows, groups = random_table(seed)
-    table, max_size = relation(rows), 2 + seed % 3
-    options = {"min_count": 3, "max_size": max_size, "level": LEVEL, "cuts": {"n": (1, 2, 3)}}
-
-    def find(keep):
-        counted = mine(table, ["a", "b", "n"], ["y"], keep=keep, how=SMALL_BATCHES, **options)
-        return named(counted, table.columns)
-
-    xs = ["a=p", "a=q", "a=r", "b=yes", "b=no", *(f"n{o}{c}" for o in (">=", "<") for c in "123")]
-    possible = by_hand.possible(xs, ["y=bad", "y=good"], max_size, kind=lambda event: event[:2])
-    check(find, groups, possible, max_size, by_hand.by_stratum)
+    (rows, groups), max_size = random_table(seed), 2 + seed % 3
+    weight = ", weight := weight" * ("weight" in rows[0])
+    arguments = f"[a, b, n], y, bins := [1, 2, 3]{weight}{adjusted(rows)}"
+    xs = [*(f"a = {a}" for a in "pqr"), "b = up", "b = down"]
+    xs += [f"n {operator} {cut}" for operator in (">=", "<") for cut in "123"]
+    possible = by_hand.possible(xs, ["bad", "good"], max_size, kind=lambda event: event[:3])
+    check(rows, arguments, groups, possible, max_size, by_hand.by_stratum)
 
 
-def test_sums_at_equal_activity_leave_out_the_premise():
+def test_the_ratio_at_equal_activity_leaves_out_the_premise():
     rows, groups = random_log(0, two_columns=False)
-    found = named(mine(relation(rows), ["x"], ["x"], keep="all", adjusts=True, max_size=3))
+    options = "keep := 'all', max_size := 3, adjust := [stratum], adjust_activity := true"
+    found = rules(f"SELECT RULES(x, x, per := unit, {options}) FROM t", rows)
     assert len(found) > 100
-    for (key, premise, y), rule in found.items():
-        strata = by_hand.tables(groups[key], premise, y, stratum_of=by_hand.by_activity(bool))
-        risks = map(float, by_hand.risks(strata.values()))
-        assert [rule["risk_with"], rule["risk_without"]] == pytest.approx(list(risks))
+    for (premise, y), rule in found.items():
+        strata = by_hand.tables(groups["north"], premise, y, stratum_of=by_hand.by_activity(bool))
+        assert rule["rr_adj"] == by_hand.pooled_ratio(strata.values())

@@ -4,31 +4,34 @@ import duckdb
 import numpy as np
 import pytest
 
-from duckconfirm.measures.record import CELLS
-from tests.rules.feeding import mine, named
+from tests.rules.asking import cells, rules
 from tests.support.data import shared
 
 
-def groceries(**options):
+def groceries(options=""):
     path = shared("data/groceries.csv")
-    rows = f"SELECT basket_id AS unit, item FROM '{path}'"
-    return named(mine(rows, ["item"], ["item"], **options))
+    return rules(f"SELECT RULES(item, item, per := basket_id{options}) FROM '{path}'")
 
 
-def wide(name, outcome, value, **options):
-    rows = duckdb.sql(f"""
-        SELECT * REPLACE (CASE WHEN {outcome} = '{value}' THEN {outcome} END AS {outcome})
-        FROM read_csv('{shared(f"data/{name}.csv.gz")}', all_varchar = true)""")
-    x = [column for column in rows.columns if column != outcome]
-    return named(mine(rows, x, [outcome], **options), rows.columns)
+def wide(name, outcome, value, options):
+    """Named as arules names them. Its reference keeps each value of a yes-or-no column."""
+    query = f"""
+        SELECT RULES(COLUMNS(* EXCLUDE {outcome}), {outcome} = '#{value}'{options})
+        FROM (
+          SELECT '#' || COLUMNS(*) AS "\\0"
+          FROM read_csv('{shared(f"data/{name}.csv.gz")}', all_varchar = true))"""
+    return {
+        (frozenset(event.replace(" = #", "=") for event in premise), f"{outcome}={value}"): rule
+        for (premise, _), rule in rules(query).items()
+    }
 
 
-def mushroom(**options):
-    return wide("mushroom", "Class", "poisonous", **options)
+def mushroom(options=""):
+    return wide("mushroom", "Class", "poisonous", options)
 
 
-def adult(**options):
-    return wide("adult", "income", "large", **options)
+def adult(options=""):
+    return wide("adult", "income", "large", options)
 
 
 def reference(name):
@@ -43,16 +46,16 @@ def reference(name):
 @pytest.mark.parametrize(
     ("data", "name", "options"),
     [
-        (groceries, "groceries_rules", {"min_count": 20}),
-        (mushroom, "mushroom_rules", {"min_count": 20}),
-        (adult, "adult_rules3", {"min_count": 100, "max_size": 3}),
+        (groceries, "groceries_rules", ", min_count := 20"),
+        (mushroom, "mushroom_rules", ", min_count := 20"),
+        (adult, "adult_rules3", ", min_count := 100, max_size := 3"),
     ],
 )
 def test_rules_equal_those_of_arules(data, name, options):
-    expected, found = reference(name), data(keep="all", **options)
+    expected, found = reference(name), data(f"{options}, keep := 'all'")
     assert found.keys() == expected.keys()
     for key, rule in expected.items():
-        assert [found[key][cell] for cell in CELLS] == [rule[cell] for cell in CELLS]
+        assert cells(found[key]) == cells(rule)
     np.testing.assert_allclose(
         [found[key]["gain_p"] for key in expected],
         np.exp([rule["log_p_productive"] for rule in expected.values()]),
@@ -60,12 +63,13 @@ def test_rules_equal_those_of_arules(data, name, options):
         atol=1e-300,
     )
     improving = {key for key, rule in expected.items() if not rule["is_redundant"]}
-    assert data(keep="improving", **options).keys() == improving
+    assert data(f"{options}, keep := 'improving'").keys() == improving
 
 
 def test_significant_baskets_are_the_productive_rules_of_arules():
     productive = {k for k, r in reference("groceries_rules").items() if r["productive_layered"]}
-    assert groceries(keep="significant", min_count=20, activity=False).keys() == productive
+    options = ", keep := 'significant', min_count := 20, adjust_activity := false"
+    assert groceries(options).keys() == productive
 
 
 def test_groceries_has_one_rule_of_three_events():
