@@ -48,10 +48,11 @@ class RuleSearch:
 
 @dataclass(frozen=True)
 class ThirdEventSearch:
-    """For each associated pair, the candidates that bring its adjusted ratio nearest to 1."""
+    """For each associated pair, the candidates that leave least of it."""
 
     rr_safe: Program  # crude. A pair is associated if this is not 1.
-    risks: Program  # pools strata into `risk_with` and `risk_without`, whose ratio is rr_adj
+    pooling: Program  # the sums over a candidate's strata
+    nearness: Program  # scores a candidate from those sums: the highest comes first
     top: int = 1
     activity: Activity | None = None  # as a candidate
 

@@ -7,7 +7,7 @@ from duckconfirm.binder.source import Source
 from duckconfirm.counting.cells import cell_totals
 from duckconfirm.counting.sql.nulls import NULL_LABEL, NULL_VAR
 from duckconfirm.measures import ranking
-from duckconfirm.measures.record import CELLS, TRIPLE_CELLS, Scope
+from duckconfirm.measures.record import CELLS, TRIPLE_CELLS, Scope, Term
 from duckconfirm.planner.columns import Side
 from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.rules import ACTIVITY, EveryPairPlan, ThirdEventSearch
@@ -24,6 +24,15 @@ from duckconfirm.sqlgen.template import Step, step
 # With `remains`, the best of many candidates explains a little by chance alone.
 _LEAST_EXPLAINED = 0.1
 _RISKS = ("risk_with", "risk_without")
+# First a ratio that cannot be estimated, then those that could be 1, each kind by its nearness to
+# 1. A near-copy of x leaves a wild estimate, and would otherwise lose to a candidate that does
+# nothing, so that the pair would seem to remain.
+_NEARNESS = Term(
+    "score",
+    "CASE WHEN greatest(risk_with, risk_without) > 0 THEN "
+    "least(risk_with, risk_without) / greatest(risk_with, risk_without) "
+    "- CASE WHEN is_clear_adjusted THEN 2 ELSE 0 END ELSE 2 END",
+)
 
 
 class EveryPair(Confounders):
@@ -35,9 +44,14 @@ class EveryPair(Confounders):
     def to_count(self) -> Plan:
         plan, formulas = self.plan, self.formulas
         rr_safe = score_program(formulas, ranking.by_measure("rr_safe", "DESC")[0], CELLS)
-        assert rr_safe
-        risks = Sums(formulas, _RISKS).program
-        search = ThirdEventSearch(rr_safe, risks, plan.top, plan.candidate_activity)
+        sums = formulas.sums(["is_clear_adjusted"])
+        is_clear = formulas.catalogue.definitions["is_clear_adjusted"].formula
+        in_full = _NEARNESS.formula.replace("is_clear_adjusted", is_clear)
+        # A program has no Booleans.
+        nearness = score_program(formulas, Term("score", in_full.replace("false", "0")), sums)
+        assert rr_safe and nearness
+        pooling = Sums(formulas, sums).program
+        search = ThirdEventSearch(rr_safe, pooling, nearness, plan.top, plan.candidate_activity)
         return replace(plan, search=search, associated=self._associated)
 
     def _associated(self, pairs: Counts) -> Step:
@@ -78,7 +92,8 @@ class EveryPair(Confounders):
         return replace(counts, tables=tables)
 
     def _ranked(self, counts: Counts) -> Counts:
-        """As the kernel ranks: nearest to 1, and before that what cannot be estimated."""
+        """Merges the candidates that SQL counted with those that the kernel ranked."""
+        wanted = ["is_clear_adjusted"]
         tables = step(
             "top_candidates",
             """
@@ -86,8 +101,7 @@ class EveryPair(Confounders):
             FROM (
               SELECT *, row_number() OVER (
                 PARTITION BY {keys}, of_x_var, of_x_value, of_y_var, of_y_value
-                ORDER BY coalesce(round(least({risks}) / nullif(greatest({risks}), 0), 11), 2) DESC,
-                  candidate_place ASC NULLS LAST, x_var ASC
+                ORDER BY round({nearness}, 11) DESC, candidate_place ASC NULLS LAST, x_var ASC
               ) AS nearness_place
               FROM {tables}
             )
@@ -95,8 +109,10 @@ class EveryPair(Confounders):
             """,
             kept=[name for name in (*counts.columns, *counts.cells) if name != "candidate_place"],
             keys=self.plan.key_names,
-            risks=_RISKS,
-            tables=counts.tables,
+            nearness=_NEARNESS.formula,
+            tables=scores(
+                counts.tables, self.formulas, wanted, counts.cells, counts.columns, "near_"
+            ),
             top=str(self.plan.top),
         )
         return replace(counts, tables=tables)

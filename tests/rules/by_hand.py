@@ -4,11 +4,11 @@ from collections import defaultdict
 from fractions import Fraction
 from functools import reduce
 from itertools import combinations
-from math import inf
+from math import inf, log, sqrt
 
 import numpy as np
 import pytest
-from scipy.stats import hypergeom
+from scipy.stats import hypergeom, norm
 
 from duckconfirm.counting.strata import activity_band
 
@@ -58,6 +58,19 @@ def pooled_ratio(strata):
     """What rr_adj must equal."""
     with_x, without_x = risks(strata)
     return pytest.approx(float(with_x / without_x)) if without_x else inf if with_x else None
+
+
+def is_clear(strata):
+    """Whether both the CMH test and Greenland and Robins's interval rule out a ratio of 1."""
+    (with_x, without_x), z = risks(strata), norm.ppf(0.975)
+    variance = spread = 0
+    for a, b, c, d in strata:
+        if (n := a + b + c + d) > 1:
+            variance += (a + b) * (c + d) * (a + c) * (b + d) / (n * n * (n - 1))
+            spread += ((a + b) * (c + d) * (a + c) - a * c * n) / (n * n)
+    product = with_x * without_x
+    is_outside = not product or abs(log(with_x / without_x)) > z * sqrt(spread / product)
+    return is_outside and abs(with_x - without_x) > z * sqrt(variance)
 
 
 def by_stratum(unit, added):

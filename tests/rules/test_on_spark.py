@@ -23,6 +23,7 @@ def test_searches(tmp_path, call, rows):
     spark.load("t", rows)
 
     def in_order(found):
+        found = [row | {"x_events": str(row.get("x_events"))} for row in found]
         return sorted(found, key=lambda row: [str(row.get(c)) for c in ("key", "x", "y", "value")])
 
     expected = in_order(rows_of(query, rows))

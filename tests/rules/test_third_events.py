@@ -1,7 +1,6 @@
 """Every pair's best candidates, against brute force and against CONFOUNDERS of one pair."""
 
 from collections import defaultdict
-from math import inf
 
 import numpy as np
 import pytest
@@ -10,12 +9,13 @@ from tests.rules import by_hand
 from tests.rules.asking import log_of, rows_of
 from tests.rules.random_inputs import random_log, random_table
 
+CLEAR = ("remains", "reverses")
 EVERY_PAIR = "SELECT CONFOUNDERS(event, event, [event], per := unit{}) FROM t"
 
 
 def distance(tables):
     low, high = sorted(by_hand.risks(tables))
-    return 0 if not high else high / low if low else inf
+    return (True, by_hand.is_clear(tables), -low / high) if high else (False, False, 0)
 
 
 @pytest.mark.parametrize(("two_columns", "adjusts"), [(False, False), (True, False), (False, True)])
@@ -57,7 +57,9 @@ def check_against_one_pair(found, rows, query_of):
     assert by_pair
     for pair, own in by_pair.items():
         alone = rows_of(query_of(*pair), rows)
-        alone.sort(key=lambda row: (abs(np.log(row["rr_adj"])), row["value"]))
+        alone.sort(
+            key=lambda row: (row["verdict"] in CLEAR, abs(np.log(row["rr_adj"])), row["value"])
+        )
         assert len(own) == len(alone)
         for ours, expected in zip(own, alone, strict=True):
             assert {name: ours[name] for name in expected} == pytest.approx(expected)

@@ -113,7 +113,12 @@ DESIGNS = [
                 "bool_or(x = 0 AND y = 2 AND value = '1' AND verdict = 'may_explain')",
                 high=0.05,
             ),
-            usually("`inseparable`", "x = 0 AND y = 2 AND verdict = 'inseparable'", 0.5),
+            usually("`inseparable`", "x = 0 AND y = 2 AND verdict = 'inseparable'", 0.8),
+            Chance(
+                "the copy's own link `remains`",
+                "bool_or(x = 1 AND y = 2 AND verdict = 'remains')",
+                high=0.05,
+            ),
         ),
         Runs(15, 300),
     ),

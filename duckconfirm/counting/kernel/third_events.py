@@ -13,12 +13,11 @@ from duckconfirm.counting.kernel.rules import transactions
 from duckconfirm.counting.kernel.rules.eclat import frequent_itemsets
 from duckconfirm.counting.kernel.rules.family import possible_rules
 from duckconfirm.counting.kernel.rules.gain import Rules
-from duckconfirm.counting.kernel.rules.slices import Slices, pool, whole_tables
+from duckconfirm.counting.kernel.rules.slices import Slices, whole_tables
 from duckconfirm.counting.kernel.rules.transactions import NO_EVENT, Transactions
-from duckconfirm.counting.kernel.rules.triples import Ranked, distance_from_one, rank_candidates
+from duckconfirm.counting.kernel.rules.triples import Ranked, Yardstick, measure, rank_candidates
 from duckconfirm.counting.kernel.runtime.arrow import table_of, to_numpy
-from duckconfirm.counting.kernel.runtime.interpreter import load
-from duckconfirm.counting.kernel.runtime.jit import Array, looping
+from duckconfirm.counting.kernel.runtime.jit import Array
 from duckconfirm.counting.kernel.runtime.workers import Workers
 from duckconfirm.errors import Error
 from duckconfirm.planner.plan import Plan
@@ -63,7 +62,7 @@ def count(
         var = to_numpy(events["var"].combine_chunks(), np.int32)
         is_candidate[first : first + len(var)] = np.isin(var, [c.var for c in plan.candidates])
     slices = Slices.of(units, plan.activity, 1)
-    ranked = rank_candidates(units, pairs, is_candidate, slices, search.risks, search.top, workers)
+    ranked = rank_candidates(units, pairs, is_candidate, slices, search, workers)
 
     ahead = np.full(len(pairs), search.top)  # of activity
     pieces: list[pa.Table] = []
@@ -134,11 +133,9 @@ def _activity_tables(
     context[slices.stratum], band[slices.stratum] = slices.context[:, None], slices.band
     ones, unread = np.ones(len(pairs), np.int8), np.empty(0)
     rules = Rules(pairs, y_place=ones, size=ones, n11=unread, x1=unread, gain=unread)
-    outputs = np.array([search.risks.outputs[name] for name in ("risk_with", "risk_without")])
     for which, tables in whole_tables(units, rules, slices, workers):
-        sums, distance = np.empty((2, len(which))), np.empty(len(which))
-        pool(tables, load(search.risks), outputs, sums)
-        _distances(sums, distance)
+        distance = np.empty(len(which))
+        measure(tables, Yardstick.of(search), distance)
         is_ahead = (ranked.distance[which] <= distance[:, None]) & (ranked.event[which] != NO_EVENT)
         ahead[which] = is_ahead.sum(axis=1)
         stratum, at = np.nonzero(tables.any(axis=1) & (ahead[which] < search.top))
@@ -153,9 +150,3 @@ def _rows(
     columns = {"x_id": pairs[:, 0], "y_id": pairs[:, 1], "place": place + 1, "c_id": candidate}
     columns |= {"stratum": stratum, "level": level}
     return table_of(columns | dict(zip(CELLS, cells.T, strict=True)))
-
-
-@looping
-def _distances(sums: Array, distances: Array) -> None:
-    for at in range(len(distances)):
-        distances[at] = distance_from_one(sums[0, at], sums[1, at])

@@ -188,13 +188,21 @@ def _whole_tables(counts: Array, subsets: Array, stratum: Array) -> Array:
 @looping
 def pool(tables: Array, program: LoadedProgram, outputs: Array, sums: Array) -> None:
     """Run a pooling program on tables by stratum, cell and row, into sums by output and row."""
-    code, pass_starts, registers = program
     for start in range(0, tables.shape[2], LANES):
-        clear_sums(code, registers)
-        for number in range(len(pass_starts) - 1):
-            for stratum in range(len(tables)):
-                for cell in range(4):
-                    copy(tables[stratum, cell, start:], registers[cell])
-                run(code[pass_starts[number] : pass_starts[number + 1]], registers)
-        for output in range(len(outputs)):
-            copy(registers[outputs[output]], sums[output, start:])
+        pool_lanes(tables, start, program, outputs, sums[:, start:])
+
+
+@inlined
+def pool_lanes(
+    tables: Array, start: int, program: LoadedProgram, outputs: Array, sums: Array
+) -> None:
+    """The same for as many rows as there are lanes."""
+    code, pass_starts, registers = program
+    clear_sums(code, registers)
+    for number in range(len(pass_starts) - 1):
+        for stratum in range(len(tables)):
+            for cell in range(4):
+                copy(tables[stratum, cell, start:], registers[cell])
+            run(code[pass_starts[number] : pass_starts[number + 1]], registers)
+    for output in range(len(outputs)):
+        copy(registers[outputs[output]], sums[output])

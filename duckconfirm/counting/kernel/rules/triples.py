@@ -1,4 +1,4 @@
-"""For each pair, the third events that bring its adjusted ratio nearest to 1.
+"""For each pair, the third events that leave least of its association.
 
 The eight cells of x, y and c follow from the counts of c among all units, those with x, those
 with y and those with both. One pass over each of these sets of units counts every c at once.
@@ -10,19 +10,19 @@ import numpy as np
 
 from duckconfirm.counting.cells import cells_from_margins
 from duckconfirm.counting.kernel.ingest.incidence import END_OF_ROW, Csc, Csr
-from duckconfirm.counting.kernel.rules.slices import Slices, pool
+from duckconfirm.counting.kernel.rules.slices import Slices, pool_lanes
 from duckconfirm.counting.kernel.rules.transactions import (
     NO_EVENT,
     Transactions,
     distinct_rows,
     holders_in_block,
 )
-from duckconfirm.counting.kernel.runtime.interpreter import LoadedProgram, load
+from duckconfirm.counting.kernel.runtime.interpreter import LANES, LoadedProgram, load, run
 from duckconfirm.counting.kernel.runtime.intrinsics import prefetch
 from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined, looping
 from duckconfirm.counting.kernel.runtime.workers import Workers
 from duckconfirm.errors import Error
-from duckconfirm.program import Program
+from duckconfirm.planner.rules import ThirdEventSearch
 
 _PAIRS_IN_A_TASK, _LOOK_AHEAD = 32, 12
 _EVERYONE, _OTHERS = range(2)  # the columns of a tally before the candidates'
@@ -47,11 +47,34 @@ class _Log(NamedTuple):
     stratum: Array  # by slice, and whether the unit holds x
 
 
-@inlined
-def distance_from_one(risk_with: float, risk_without: float) -> float:
-    """A ratio that cannot be estimated is nearest of all. Rounding must not break ties."""
-    higher, lower = max(risk_with, risk_without), min(risk_with, risk_without)
-    return float(np.rint(1e11 * higher / lower)) if higher > 0 else 0.0
+class Yardstick(NamedTuple):
+    """A search's two programs, loaded for one thread."""
+
+    pooling: LoadedProgram
+    sums: Array  # the registers of those that the score reads
+    code: Array
+    registers: Array
+    score: int
+
+    @staticmethod
+    def of(search: ThirdEventSearch) -> "Yardstick":
+        _, *read = search.nearness.inputs
+        sums, nearness = np.array([search.pooling.outputs[s] for s in read]), load(search.nearness)
+        code = nearness.code[nearness.pass_starts[1] :]  # the first pass is for a family's size
+        score = search.nearness.outputs["score"]
+        return Yardstick(load(search.pooling), sums, code, nearness.registers, score)
+
+
+@looping
+def measure(tables: Array, yardstick: Yardstick, distances: Array) -> None:
+    """Of tables by stratum, cell and candidate. Rounding must not break ties."""
+    pooling, outputs, code, registers, score = yardstick
+    for start in range(0, len(distances), LANES):
+        pool_lanes(tables, start, pooling, outputs, registers[1:])
+        run(code, registers)
+        for lane in range(min(LANES, len(distances) - start)):
+            nearness = registers[score, lane]
+            distances[start + lane] = 0 if np.isnan(nearness) else -np.rint(1e11 * nearness)
 
 
 def rank_candidates(
@@ -59,11 +82,11 @@ def rank_candidates(
     pairs: Array,
     is_candidate: Array,
     slices: Slices,
-    risks: Program,
-    top: int,
+    search: ThirdEventSearch,
     workers: Workers,
 ) -> Ranked:
     """`pairs` has a row of x and y for each pair."""
+    top = search.top
     # Each group's candidates use the same columns, in order of name.
     ids = np.flatnonzero(is_candidate)
     ids = ids[np.lexsort((units.place_by_name[ids], units.group_of_event[ids]))]
@@ -86,7 +109,6 @@ def rank_candidates(
         np.full((len(pairs), top), np.inf),
         np.zeros((len(pairs), top, slices.strata, 2, 4), np.int64),
     )
-    outputs = np.array([risks.outputs["risk_with"], risks.outputs["risk_without"]])
 
     def rank_tile(rows: Array, everyone: Array, candidates: Array, done: int) -> None:
         events, places = np.unique_inverse(pairs[rows])
@@ -96,7 +118,7 @@ def rank_candidates(
         def work(at: int) -> None:
             own = slice(at, at + _PAIRS_IN_A_TASK)
             counts = (events, places[own], tallies, everyone)
-            _rank(log, *counts, candidates, load(risks), outputs, rows[own], ranked)
+            _rank(log, *counts, candidates, Yardstick.of(search), rows[own], ranked)
 
         start, end = (77 + 18 * ranked / len(pairs) for ranked in (done, done + len(rows)))
         list(workers.each(work, range(0, len(rows), _PAIRS_IN_A_TASK), progress=(start, end)))
@@ -181,15 +203,14 @@ def _rank(
     tallies: Array,
     everyone: Array,
     candidates: Array,
-    risks: LoadedProgram,
-    outputs: Array,
+    yardstick: Yardstick,
     rows: Array,
     ranked: Ranked,
 ) -> None:
     """`places` has each pair's x and y among `events` and `tallies`, and `rows` its row."""
     best_events, best_distances, best_tables = ranked
     top, strata, subject = best_events.shape[1], best_tables.shape[2], log.subject
-    both, sums = np.empty_like(everyone), np.empty((2, len(candidates)))
+    both, of_each = np.empty_like(everyone), np.empty(len(candidates))
     tables, best = np.empty((2 * strata, 4, len(candidates))), np.empty(top, np.int64)
     for pair in range(len(rows)):
         x, y, row = events[places[pair, 0]], events[places[pair, 1]], rows[pair]
@@ -199,10 +220,10 @@ def _rank(
         _fill(
             both, tallies[places[pair, 0]], tallies[places[pair, 1]], everyone, log.stratum, tables
         )
-        pool(tables, risks, outputs, sums)
+        measure(tables, yardstick, of_each)
         distances, found = best_distances[row], 0
         for c in range(len(candidates)):
-            distance = distance_from_one(sums[0, c], sums[1, c])
+            distance = of_each[c]
             if found == top and distance >= distances[top - 1]:
                 continue
             if subject[candidates[c]] == subject[x] or subject[candidates[c]] == subject[y]:
