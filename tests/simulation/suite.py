@@ -1,6 +1,15 @@
 """Every design, by topic. To add one, append it to the DESIGNS of its module."""
 
-from tests.simulation import activity, order_in_time, real_data, rules, screening, strata, verdicts
+from tests.simulation import (
+    activity,
+    models,
+    order_in_time,
+    real_data,
+    rules,
+    screening,
+    strata,
+    verdicts,
+)
 
 TOPICS = {
     "Screening": screening.DESIGNS,
@@ -9,5 +18,6 @@ TOPICS = {
     "Verdicts": verdicts.DESIGNS,
     "Rules": rules.DESIGNS,
     "Strata": strata.DESIGNS,
+    "Models, clusters and rates": models.DESIGNS,
     "Real data": real_data.DESIGNS,
 }

@@ -10,11 +10,10 @@ from duckconfirm.counting.cells import CELLS
 from duckconfirm.counting.sql import every_pair
 from duckconfirm.counting.sql.events import _lookalike_join
 from duckconfirm.counting.sql.quantile_bins import range_label
-from duckconfirm.errors import Error
 from duckconfirm.planner.columns import Kind, Side, Variable
 from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.rules import EveryPairPlan, RulePlan, SearchPlan, is_for_kernel
-from duckconfirm.planner.strategy import Cost, Counts, Strategy
+from duckconfirm.planner.strategy import Cost, Counts, FallBack, Strategy
 from duckconfirm.sqlgen.clauses import case, literal, of
 from duckconfirm.sqlgen.template import Step, joined, sql, step
 
@@ -69,10 +68,7 @@ def counts(plan: SearchPlan, found: Tables) -> Counts:
 def _columns_alone(plan: Plan, source: Any) -> Counts:
     assert isinstance(plan, SearchPlan)
     if source.engine.runs_now:
-        raise Error(
-            f"Only the kernel can count this {plan.question.value.upper()}. "
-            "Set `counting` to 'auto'."
-        )
+        raise FallBack
     return counts(plan, no_tables(plan))
 
 

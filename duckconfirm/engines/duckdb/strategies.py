@@ -54,12 +54,15 @@ STRATEGIES: _Strategies = (
     ),
     *SQL_STRATEGIES,
     EVERY_PAIR_OF_ROWS,
-    NO_SEARCH,
 )
 
 
 def allowed(counting: Counting) -> _Strategies:
     """The strategies that a connection's `counting` lets it use."""
+    return (*_chosen(counting), NO_SEARCH)
+
+
+def _chosen(counting: Counting) -> _Strategies:
     if counting == "auto":
         return STRATEGIES
     if counting == "sql":
