@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from duckconfirm.binder.source import Source
+from duckconfirm.counting.sql.every_pair import EVERY_PAIR_OF_ROWS
 from duckconfirm.counting.sql.searches import NO_SEARCH
 from duckconfirm.counting.sql.strategies import SQL_STRATEGIES
 from duckconfirm.engines.duckdb.kernel import (
@@ -15,7 +16,7 @@ from duckconfirm.engines.duckdb.kernel import (
 )
 from duckconfirm.engines.duckdb.session import Session
 from duckconfirm.errors import Error
-from duckconfirm.planner.rules import SearchPlan
+from duckconfirm.planner.rules import is_for_kernel
 from duckconfirm.planner.strategy import Cost, Strategy
 
 Counting = str | Sequence[str]
@@ -53,22 +54,26 @@ STRATEGIES: _Strategies = (
     Strategy("kernel_crosstab", crosstab.supports, crosstab.cost, crosstab.count, is_compiled=True),
     Strategy(
         "kernel_search",
-        lambda plan: isinstance(plan, SearchPlan),
+        is_for_kernel,
         lambda plan: Cost(per_row=1),
         searches.count,
         is_compiled=True,
     ),
     *SQL_STRATEGIES,
-    NO_SEARCH,
+    EVERY_PAIR_OF_ROWS,
 )
 
 
 def allowed(counting: Counting) -> _Strategies:
     """The strategies that a connection's `counting` lets it use."""
+    return (*_chosen(counting), NO_SEARCH)
+
+
+def _chosen(counting: Counting) -> _Strategies:
     if counting == "auto":
         return STRATEGIES
     if counting == "sql":
-        return (*SQL_STRATEGIES, NO_SEARCH)
+        return tuple(strategy for strategy in STRATEGIES if not strategy.is_compiled)
     if counting == "kernel":
         return tuple(
             replace(s, cost=lambda plan: Cost(0)) if s.is_compiled else s for s in STRATEGIES
