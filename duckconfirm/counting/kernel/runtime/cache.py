@@ -6,6 +6,7 @@ and constants that it imports.
 
 import pickle
 import re
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -14,6 +15,7 @@ from importlib import resources
 from typing import Any
 
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from duckconfirm.version import VERSION
@@ -33,13 +35,23 @@ class SourcesCache(FunctionCache):  # type: ignore[misc]
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # Numba would first load all that it needs to compile, which takes a third of a second.
+        rtsys.initialize(target_context)
         with suppress(Exception):  # a damaged pickle can raise anything
-            return super().load_overload(sig, target_context)
+            if (loaded := self._load_overload(sig, target_context)) is not None:
+                return loaded
+        _announce_compiling()
         return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(OSError):
             super().save_overload(sig, data)
+
+
+@cache
+def _announce_compiling() -> None:
+    if sys.stderr and sys.stderr.isatty():
+        print("duckconfirm: compiling the kernel, once for each install...", file=sys.stderr)
 
 
 class _CheckedFiles(IndexDataCacheFile):  # type: ignore[misc]
