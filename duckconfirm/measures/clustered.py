@@ -2,7 +2,8 @@
 
 from itertools import combinations_with_replacement
 
-from duckconfirm.measures.record import OURS, Measure, Term
+from duckconfirm.measures.binomial import poisson_ceiling, poisson_floor
+from duckconfirm.measures.record import OURS, Measure, Scope, Term
 from duckconfirm.measures.screening import safe_strength
 
 # A unit adds to ln(rr) in proportion to its own four counts, with these slopes.
@@ -26,13 +27,13 @@ def _design_effect(hits: str, misses: str, arm: str) -> str:
     return f"CASE WHEN {misses} = 0 THEN {mean_size} ELSE ({squares}) / ({risk} * {misses}) END"
 
 
-def _student(name: str, z: str) -> tuple[Term, Term]:
+def student(name: str, z: str, degrees: str = "degrees") -> tuple[Term, Term]:
     """Student's quantile from the normal one, by Wallace (1959). It errs on the wide side."""
     reach = f"{name}_reach"
-    quantile = f"sqrt(degrees * (exp({reach} * {reach} / degrees) - 1))"
+    quantile = f"sqrt({degrees} * (exp({reach} * {reach} / {degrees}) - 1))"
     return (
-        Term(reach, f"{z} * (8 * degrees + 3) / (8 * degrees + 1)"),
-        Term(name, f"CASE WHEN degrees >= 1 THEN {quantile} END"),
+        Term(reach, f"{z} * (8 * {degrees} + 3) / (8 * {degrees} + 1)"),
+        Term(name, f"CASE WHEN {degrees} >= 1 THEN {quantile} END"),
     )
 
 
@@ -55,8 +56,8 @@ TERMS = (
     ),
     # Kish's effective number of units in the smaller arm, less one.
     Term("degrees", "least(x1 * x1 / x1_x1, x0 * x0 / x0_x0) - 1"),
-    *_student("safe_t", "safe_z"),
-    *_student("level_t", "z"),
+    *student("safe_t", "safe_z"),
+    *student("level_t", "z"),
     *safe_strength("clustered_strength", "safe_t", "design_effect"),
     # The same the other way: the squared normal quantile for the test's t.
     Term(
@@ -104,3 +105,41 @@ def clustered_limit(ratio: str, end: str) -> Measure:
 
 WIDENED_LIMITS = tuple(map(_widened, _ENDS))
 LIMITS = tuple(clustered_limit("rr", end) for end in _ENDS)
+
+# Where a unit's moments fall in several strata, the pooled sums are taken as worth less by the
+# crude table's design effect. Its excess is scaled up by the share of y's variance that the strata
+# explain, which would otherwise dilute it.
+POOLED_TERMS = (
+    Term("variance_in_strata", "y1 * y0 / (n - 1)", summed=True),
+    Term(
+        "pooled_design_effect",
+        "1 + (greatest(design_effect, x_design_effect) - 1) "
+        "* greatest(1, y1 * y0 / (n * variance_in_strata))",
+    ),
+    Term("rr_adj_error", "sqrt(pooled_design_effect * risk_spread / (risk_with * risk_without))"),
+    Term("effective_count", "shifted_count / pooled_design_effect"),
+    Term("effective_room", "room_left / pooled_design_effect"),
+    Term(
+        "sure_growth",
+        "CASE WHEN degrees >= 1 THEN "
+        f"pooled_design_effect * {poisson_floor('effective_count', 'safe_t')} - cmh_variance END",
+    ),
+    Term(
+        "sure_shortfall",
+        "room_left + excess_size "
+        f"- pooled_design_effect * {poisson_ceiling('effective_room', 'safe_t')}",
+    ),
+)
+POOLED_LIMITS = tuple(
+    Measure(
+        f"widened_rr_adj_{end}",
+        f"What is rr_adj_{end}, allowing for the clusters?",
+        f"CASE WHEN rr_adj_error > 0 THEN coalesce(rr_adj * exp({sign}level_t * rr_adj_error), "
+        f"{unknown}) END",
+        "[0, inf]",
+        OURS,
+        scope=Scope.STRATA,
+        column=f"rr_adj_{end}",
+    )
+    for end, (_, sign, unknown) in _ENDS.items()
+)

@@ -10,6 +10,15 @@ from duckconfirm.sqlgen.template import Verbatim
 # What one unit's moments add to a pair's table, and the name of the sum of each product of two.
 UNIT_COUNTS = ("n11", "x1", "n01", "x0")
 PRODUCTS = {f"{a}_{b}": (a, b) for a, b in combinations_with_replacement(UNIT_COUNTS, 2)}
+# Sums over units of x's moments that have y just after and just before, and of their products.
+ORDER_SUMS = {
+    "y_after": ("y_after",),
+    "y_before": ("y_before",),
+    "after_after": ("y_after", "y_after"),
+    "after_before": ("y_after", "y_before"),
+    "before_before": ("y_before", "y_before"),
+}
+ORDER_EXPECTED = ("expected_after", "expected_before")  # the first two, from the calendar alone
 
 
 @dataclass(frozen=True)
@@ -64,7 +73,7 @@ class Moments(Population):
     width: float  # the same in seconds, or in the time's own units; about right is enough
     ties: bool  # a y at the same time follows too
 
-    statistics = (*PRODUCTS, "units")
+    statistics = (*PRODUCTS, "units", *ORDER_SUMS, *ORDER_EXPECTED)
     is_clustered = True
     pairs_event_with_itself = True
 

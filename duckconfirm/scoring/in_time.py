@@ -1,6 +1,10 @@
 """The result of CONFIRM with `time`."""
 
-from duckconfirm.measures import clustered
+from collections.abc import Sequence
+from dataclasses import replace
+
+from duckconfirm.errors import Error
+from duckconfirm.measures import clustered, flags, order
 from duckconfirm.measures.record import Measure
 from duckconfirm.scoring.confirm import Confirm
 
@@ -8,6 +12,25 @@ from duckconfirm.scoring.confirm import Confirm
 class ConfirmInTime(Confirm):
     why_dependent = "with `time` they are moments of the same units"
 
+    def _measures(self, asked: Sequence[str]) -> dict[str, Measure]:
+        if self.plan.is_adjusted and self.plan.versus is not None:
+            raise Error(
+                "With `time`, `adjust` cannot go with `versus`. Leave one out, or put the columns "
+                "to adjust for in GROUP BY."
+            )
+        terms = (*order.TERMS, *clustered.POOLED_TERMS)
+        catalogue = self.formulas.catalogue.plus(*order.MEASURES).redefining(terms)
+        self.formulas = replace(self.formulas, catalogue=catalogue)
+        return super()._measures(asked)
+
+    @property
+    def _last_columns(self) -> list[str]:
+        return [*super()._last_columns, *(measure.name for measure in order.MEASURES)]
+
+    @property
+    def _flags(self) -> list[flags.Flag]:
+        return [*super()._flags, *flags.OF_ORDER]
+
     @property
     def _clustered_limits(self) -> tuple[Measure, ...]:
-        return clustered.WIDENED_LIMITS
+        return (*clustered.WIDENED_LIMITS, *clustered.POOLED_LIMITS)

@@ -13,11 +13,10 @@ import numpy as np
 import pyarrow as pa
 
 from duckconfirm.counting.cells import CELLS, cells_from_margins, least_n11
-from duckconfirm.counting.kernel.count import dense_product, followup, sparse_product
+from duckconfirm.counting.kernel.count import dense_product, in_time_order, sparse_product
 from duckconfirm.counting.kernel.count.pairs import Pairs, Piece
 from duckconfirm.counting.kernel.count.sparse_product import Mask
 from duckconfirm.counting.kernel.count.strata import Strata
-from duckconfirm.counting.kernel.count.timelines import Timelines
 from duckconfirm.counting.kernel.count.top_k import TopKFilter
 from duckconfirm.counting.kernel.ingest import incidence
 from duckconfirm.counting.kernel.ingest.event_ids import Vocabulary
@@ -60,6 +59,7 @@ class _Product(NamedTuple):
     support: Array  # of each event
     tasks: list[range]  # of x's
     pieces: Callable[[range], Iterable[Piece]]
+    completed: Callable[[pa.Table], pa.Table] = lambda pairs: pairs  # for the pairs that are kept
 
 
 def count(plan: Plan, batches: Iterable[pa.RecordBatch], workers: Workers) -> EventCounts | None:
@@ -80,7 +80,7 @@ def count(plan: Plan, batches: Iterable[pa.RecordBatch], workers: Workers) -> Ev
         _check_limit(plan, _family_size(plan, vocabulary), ALL_AGAINST_ALL)
     rows = PartitionedRows(partitioned, vocabulary, len(plan.variables))
     if isinstance(plan.population, Moments):
-        product = _in_time_order(plan, rows, workers, ties=plan.population.ties)
+        product = _Product(*in_time_order.product(plan, plan.population, rows, workers))
     elif not plan.stratum_names and dense_product.fits(rows, workers.resources):
         product = _dense(plan, rows, workers)
     else:
@@ -90,7 +90,7 @@ def count(plan: Plan, batches: Iterable[pa.RecordBatch], workers: Workers) -> Ev
         groups=table_of(vocabulary.groups.values | {"k": product.units_by_group}),
         x_events=_with_support(vocabulary.x_events, product.support[vocabulary.first_x :]),
         y_events=_with_support(vocabulary.y_events, product.support[: vocabulary.y_count]),
-        pairs=_collect(plan, product, best, workers),
+        pairs=product.completed(_collect(plan, product, best, workers)),
     )
 
 
@@ -154,23 +154,6 @@ def _sparse(plan: Plan, rows: PartitionedRows, workers: Workers) -> _Product:
             yield from _with_cells(plan, pairs, cells_of)
 
     return _Product(units_by_group, matrix.support, mask.tasks(), pieces)
-
-
-def _in_time_order(plan: Plan, rows: PartitionedRows, workers: Workers, *, ties: bool) -> _Product:
-    vocabulary, min_count, scratch = rows.vocabulary, plan.min_count, Scratch()
-    matrix = incidence.allocate(rows, workers.memory)
-    timelines = Timelines(matrix, vocabulary, workers, ties=ties)
-    units_by_group = incidence.fill(matrix, rows, workers, timelines.add_block)
-    # One y can follow any number of moments, so a rare y cannot be ruled out.
-    is_frequent = vocabulary.rows_of_event >= min_count
-    mask = Mask.of(vocabulary, matrix, is_frequent, min_y_rows=0, is_triangle=False)
-    sums = timelines.event_sums()
-    return _Product(
-        units_by_group,
-        matrix.support,
-        mask.tasks(),
-        lambda xs: followup.count_pairs(xs, mask, timelines, min_count, sums, scratch),
-    )
 
 
 def _from_margins(units: Array, support: Array) -> _CellsOf:

@@ -1,22 +1,32 @@
-"""Order in time: each unit's moments, and the events that follow them within the window."""
+"""Order in time: each unit's moments, and the events that come within the window around them."""
 
 from typing import NamedTuple
 
-from duckconfirm.counting.sql.events import Events
+from duckconfirm.counting.sql.events import Events, shares_events
 from duckconfirm.counting.sql.population import records, same_unit
 from duckconfirm.counting.sql.variables import unpivoted
-from duckconfirm.planner.columns import Kind
+from duckconfirm.planner.columns import Kind, Variable
 from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.population import Moments
-from duckconfirm.sqlgen.clauses import join_on, of, same
+from duckconfirm.sqlgen.clauses import join_on, literal, of, same
+from duckconfirm.sqlgen.symbols import double
 from duckconfirm.sqlgen.template import Step, sql, step
+
+_WINDOWS_IN_A_STRETCH = 6
 
 
 class Timelines(NamedTuple):
+    """A moment is `kept` if its window ends within the log.
+
+    It is `present` if its unit has rows beyond both of its windows.
+    """
+
     events: Events
     totals: Step  # each group's `units` and `last_time`
-    moments: Step  # with x_id, and `kept`: whether the whole window lies within the log
-    contacts: Step  # each kept moment and y_id: whether y `followed`, and whether it is y's `own`
+    spans: Step  # each unit's number `u`, its keys, `first_time` and `last_time`
+    moments: Step  # u, time, x_var, x_id, the strata, `kept`, `present` and `in_baseline`
+    outcomes: Step  # u, time and y_id
+    contacts: Step  # a kept moment and a y_id near it
 
 
 def finite_time(plan: Plan, window: Moments) -> str:
@@ -30,46 +40,85 @@ def finite_time(plan: Plan, window: Moments) -> str:
     return f"CASE WHEN {finite} THEN {window.time.elapsed(plan.dialect)} END"
 
 
+def as_number(plan: Plan, window: Moments, time: str) -> str:
+    """In the units of the window's width."""
+    number = plan.dialect.seconds.format(time) if window.time.kind is Kind.TIME else time
+    return f"CAST({number} AS DOUBLE)"
+
+
+def is_one_column(plan: Plan) -> bool:
+    """Whether every moment is an event of both sides, so that its id says all about it."""
+    x = plan.x
+    return shares_events(plan) and not (x.is_list or x.only.is_condition or x.only.may_be_indicator)
+
+
 def timelines(plan: Plan, window: Moments) -> Timelines:
     keys, unit, dialect = plan.key_names, plan.unit_names, plan.dialect
+    strata = [stratum.name for stratum in plan.strata]
     timed = step(
         "timed",
         "SELECT {unit}, {variables}, {time} AS time FROM {records}",
         unit=unit,
-        variables=[variable.name for variable in plan.variables],
+        variables=[*(variable.name for variable in plan.variables), *strata],
         time=finite_time(plan, window),
-        records=records(plan),
+        records=records(plan, [*plan.variables, *plan.strata]),
+    )
+    spans = step(
+        "spans",
+        """
+        SELECT {unit}, min(time) AS first_time, max(time) AS last_time
+        FROM {timed}
+        GROUP BY {unit}
+        """,
+        unit=unit,
+        timed=timed,
     )
     totals = step(
         "totals",
         """
-        SELECT {keys}, count(*) AS units, max(time) AS last_time
-        FROM (SELECT {unit}, max(time) AS time FROM {timed} GROUP BY {unit})
+        SELECT {keys}, count(*) AS units, max(last_time) AS last_time
+        FROM {spans}
         GROUP BY {keys}
         """,
         keys=keys,
-        unit=unit,
-        timed=timed,
+        spans=spans,
     )
-    moment = [*unit, "time", "x_var", "x_value"]
     with_a_time = sql("{timed} WHERE time IS NOT NULL", timed=timed)
-    carried = [*unit, "time", *(variable.name for variable in plan.y.variables)]
+    carried = [*unit, "time", *strata, *(variable.name for variable in plan.y.variables)]
     x_rows = Step("x_rows", unpivoted(with_a_time, plan.x, carried, dialect), is_cheap=True)
+    moment = [*unit, "time", "x_var", "x_value"]
     y_rows = Step("y_rows", unpivoted(x_rows, plan.y, moment, dialect), is_cheap=True)
     events = Events.in_rows(plan, x_rows, y_rows, grouped=totals)
+    # What tells apart the moments of one unit and time.
+    label = "x_id" if is_one_column(plan) else "x_value"
+    distinct = step(
+        "distinct_moments",
+        """
+        SELECT {moment}, xe.id AS x_id, {strata}
+        FROM {x_rows} r
+        {its_event}
+        WHERE r.x_value IS NOT NULL
+        GROUP BY {moment}, xe.id
+        """,
+        moment=of("r", moment[:-1] if label == "x_id" else moment),
+        strata=[f"{_sole_stratum(plan, stratum)} AS {stratum.name}" for stratum in plan.strata],
+        x_rows=x_rows,
+        its_event=events.join(plan, "x", "r", "LEFT JOIN"),
+    )
     moments = step(
         "moments",
         """
-        SELECT m.*, xe.id AS x_id, m.time + {within} <= t.last_time AS kept
-        FROM (SELECT DISTINCT {moment} FROM {x_rows} WHERE x_value IS NOT NULL) m
+        SELECT m.*, m.time + {within} <= t.last_time AS kept,
+          s.first_time + {within} < m.time AND m.time + {within} < s.last_time AS present
+        FROM {distinct} m
+        JOIN {spans} s ON {same_unit}
         {its_group}
-        {its_event}
         """,
         within=window.within,
-        moment=moment,
-        x_rows=x_rows,
+        distinct=distinct,
+        spans=spans,
+        same_unit=same_unit(plan, "m", "s"),
         its_group=join_on(totals, "t", same("m", "t", keys)),
-        its_event=events.join(plan, "x", "m", "LEFT JOIN"),
     )
     outcomes = step(
         "outcomes",
@@ -82,35 +131,64 @@ def timelines(plan: Plan, window: Moments) -> Timelines:
         y_rows=y_rows,
         its_event=events.join(plan, "y", "r"),
     )
-    return Timelines(events, totals, moments, _contacts(plan, window, moments, outcomes))
+    if label == "x_id":
+        same_rows = sql(
+            "SELECT {moment}, x_id, x_id AS y_id FROM {moments}",
+            moment=moment[:-1],
+            moments=moments,
+        )
+        outcomes = Step("outcomes", same_rows, is_cheap=True)
+    contacts = _contacts(plan, window, moments, outcomes, label)
+    return Timelines(events, totals, spans, moments, outcomes, contacts)
 
 
-def _contacts(plan: Plan, window: Moments, moments: Step, outcomes: Step) -> Step:
-    """Joining on stretches of time as long as the window keeps a unit from costing its square."""
-    dialect = plan.dialect
+def _sole_stratum(plan: Plan, stratum: Variable) -> str:
+    name = stratum.name
+    refusal = plan.dialect.fail(
+        "{} differs between rows of the same unit, time and x. With `time` it needs one value for "
+        "each moment: take its least or greatest with a window function in a subquery.",
+        literal(plan.dialect, stratum.column.label),
+    )
+    varies = f"min({name}) <> max({name}) OR count({name}) BETWEEN 1 AND count(*) - 1"
+    return f"CASE WHEN {varies} THEN {refusal} ELSE min({name}) END"
+
+
+def _contacts(plan: Plan, window: Moments, moments: Step, outcomes: Step, label: str) -> Step:
+    """Whether y `followed` the moment, is its `own`, or comes strictly after or before it.
+
+    Joining on stretches of a few windows keeps a long unit from costing its square.
+    """
+    dialect, within = plan.dialect, window.within
 
     def stretch(time: str) -> str:
-        number = dialect.seconds.format(time) if window.time.kind is Kind.TIME else time
-        return f"CAST(floor(CAST({number} AS DOUBLE) / {window.width!r}) AS BIGINT)"
+        width = double(_WINDOWS_IN_A_STRETCH * window.width)
+        return f"CAST(floor({as_number(plan, window, time)} / {width}) AS BIGINT)"
 
-    stretches = dialect.sequence.format(stretch("time"), stretch(f"time + {window.within}"))
-    itself = "o.time = m.time AND o.x_value IS NOT DISTINCT FROM m.x_value"
+    stretches = dialect.sequence.format(stretch(f"time - {within}"), stretch(f"time + {within}"))
+    itself = f"o.time = m.time AND o.{label} IS NOT DISTINCT FROM m.{label}"
+    moment = [*plan.unit_names, "time", "x_var", label, "x_id", *(s.name for s in plan.strata)]
+    gap = f"abs({as_number(plan, window, 'o.time')} - {as_number(plan, window, 'm.time')})"
     return step(
         "contacts",
         """
-        SELECT {moment}, o.y_id, bool_or({followed}) AS followed, bool_or({itself}) AS own
+        SELECT {moment}, o.y_id, bool_or({followed}) AS followed, bool_or({itself}) AS own,
+          bool_or(m.present AND o.time > m.time) AS is_after,
+          bool_or(o.time < m.time) AS is_before,
+          min(CASE WHEN m.present AND o.time <> m.time THEN {gap} END) AS gap
         FROM (SELECT *, {each} AS stretch FROM {moments} WHERE kept) m
         JOIN {outcomes} o ON {same_unit} AND o.x_var = m.x_var AND {its_stretch} = m.stretch
-          AND o.time BETWEEN m.time AND m.time + {within}
+          AND o.time <= m.time + {within} AND m.time <= o.time + {within}
+        WHERE m.present OR o.time >= m.time
         GROUP BY {moment}, o.y_id
         """,
-        moment=of("m", [*plan.unit_names, "time", "x_var", "x_value", "x_id", "kept"]),
-        followed=f"NOT ({itself})" if window.ties else "o.time > m.time",
+        moment=of("m", dict.fromkeys(moment)),
+        followed=f"o.time >= m.time AND NOT ({itself})" if window.ties else "o.time > m.time",
         itself=itself,
+        gap=gap,
         each=dialect.explode.format(stretches),
         moments=moments,
         outcomes=outcomes,
         same_unit=same_unit(plan, "m", "o"),
         its_stretch=stretch("o.time"),
-        within=window.within,
+        within=within,
     )

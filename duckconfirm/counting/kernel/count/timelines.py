@@ -14,6 +14,7 @@ from duckconfirm.counting.kernel.count.windows import (
     FOLLOWS,
     MOMENT_FIELDS,
     OWN,
+    SPAN_FIELDS,
     WINDOW_FIELDS,
     RowsByUnit,
     find_windows,
@@ -25,7 +26,7 @@ from duckconfirm.counting.kernel.ingest.units import Block
 from duckconfirm.counting.kernel.runtime.jit import Array, compiled
 from duckconfirm.counting.kernel.runtime.workers import PerThread, Workers
 
-_BYTES_FOR_A_ROW = 52
+_BYTES_FOR_A_ROW = 68
 # The columns of `_Sums.by_event` and `_Sums.by_group`. Two names stand for their product.
 _EVENT_FIELDS, _GROUP_FIELDS = 6, 3
 _OWN, _OWN_OWN, _OWN_ALL, _FOLLOWS, _FOLLOWS_FOLLOWS, _FOLLOWS_OTHERS = range(_EVENT_FIELDS)
@@ -86,6 +87,8 @@ class Timelines:
             windows=allocate(rows, WINDOW_FIELDS),
             window_starts=np.zeros_like(matrix.csc.column_starts),
         )
+        self.clock = allocate(rows, 4).view(np.int64)  # each moment's time and deadline
+        self.spans: dict[int, Array] = {}  # of each block's units
         self._sums = PerThread(
             lambda: _Sums(
                 by_event=np.zeros((vocabulary.event_count, _EVENT_FIELDS)),
@@ -98,6 +101,7 @@ class Timelines:
         events, counts = csr.block(number), index.counts[csr.block_starts[number] :]
         at, groups = csc.block_starts[number], vocabulary.group_of_label[units.label]
         windows = np.empty((len(block.unit_of_row), WINDOW_FIELDS), np.int32)
+        self.spans[number] = np.empty((len(groups), SPAN_FIELDS), np.int64)
         found = find_windows(
             RowsByUnit.of(block),
             events,
@@ -107,6 +111,8 @@ class Timelines:
             vocabulary.event_count,
             counts,
             index.moments[at:],
+            self.clock[at:],
+            self.spans[number],
             windows,
             self.stop_flag,
         )

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from duckconfirm.counting.kernel.ingest.incidence import Units
+from duckconfirm.counting.kernel.ingest.labels import NO_TIME
 from duckconfirm.counting.kernel.ingest.partition import DEADLINE, TIME
 from duckconfirm.counting.kernel.ingest.units import Block
 from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined
@@ -29,6 +30,10 @@ EVENT, ITS_FOLLOWS, ITS_OTHERS = range(MOMENT_FIELDS)
 # first window in a unit also has its `own`, and its later ones 0. Empty windows are not listed.
 WINDOW_FIELDS = 4
 OPENER, FIRST, END, OWN_IF_FIRST = range(WINDOW_FIELDS)
+# The columns of `spans`, which has a row for each unit: the end of its moments, the time and the
+# deadline of its first row, and the time of its last.
+SPAN_FIELDS = 4
+MOMENTS_END, FIRST_TIME, FIRST_DEADLINE, LAST_TIME = range(SPAN_FIELDS)
 
 _LONGEST_RANKED = 64  # up to here, comparing all times with all is quicker than sorting
 
@@ -81,17 +86,19 @@ def find_windows(
     event_count: int,
     counts: Array,
     moments: Array,
+    clock: Array,
+    spans: Array,
     windows: Array,
     stop_flag: Array,
 ) -> int:
-    """Fill in `counts`, `moments` and `windows` for one block. Returns the number of windows.
+    """Fill in the arrays from `counts` to `windows` for one block. Returns the number of windows.
 
     `last_time` is the end of the log for each unit. With `ties`, a window includes its own start.
     """
     bounds, events, row_times, row_deadlines = rows.bounds, rows.events, rows.times, rows.deadlines
     starts, sizes = units.start, units.size
     one, order = np.uint64(1), np.empty(len(events), np.uint32)
-    times, deadlines = np.empty(len(events), np.int64), np.empty(len(events), np.int64)
+    times, deadlines = clock[:, TIME], clock[:, DEADLINE]
     # By event: its place in the CSR row, its latest moment, and the latest window that held it.
     entry_of, latest, latest_window = np.full((3, event_count), -1, np.int64)
     count, window_count = np.uint64(0), np.uint64(0)
@@ -117,6 +124,12 @@ def find_windows(
                 latest[event], moments[count, EVENT] = count, event
                 times[count], deadlines[count] = row_times[row], row_deadlines[row]
                 count += one
+        timed = 0
+        while timed + 1 < length and row_times[order[timed]] == NO_TIME:
+            timed += 1
+        spans[unit, FIRST_TIME] = row_times[order[timed]]
+        spans[unit, FIRST_DEADLINE] = row_deadlines[order[timed]]
+        spans[unit, MOMENTS_END], spans[unit, LAST_TIME] = count, row_times[order[length - 1]]
 
         # The window of each kept moment.
         first, first_window, kept = begin, window_count, 0

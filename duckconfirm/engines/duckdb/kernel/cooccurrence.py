@@ -42,7 +42,7 @@ def supports_moments(plan: Plan) -> bool:
     is_whole = fits_int64(time) and window.width.is_integer()
     has_exact_ticks = time.kind is Kind.TIME or is_whole or time.type == "DOUBLE"
     is_one_column = plan.is_symmetric and not plan.x.is_list and not plan.x.only.is_condition
-    is_plain = plan.versus is None and plan.min_count > 0
+    is_plain = not plan.stratum_names and plan.min_count > 0
     return has_exact_ticks and is_one_column and is_plain and can_label(plan)
 
 
