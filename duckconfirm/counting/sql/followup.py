@@ -5,9 +5,7 @@ counts, and each of its terms is zero unless the unit holds the events that the 
 term is summed over just those units, and only once for all the pairs that share it.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
-from operator import mul
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from duckconfirm.counting.calendar import Grid, expected
@@ -16,7 +14,7 @@ from duckconfirm.counting.clustered import UnitMoments, cells_from_arms
 from duckconfirm.counting.polynomial import Monomial, Polynomial
 from duckconfirm.counting.sql.calendar import from_both_ends
 from duckconfirm.counting.sql.margins import counts_from_sums
-from duckconfirm.counting.sql.moments import Timelines, timelines
+from duckconfirm.counting.sql.moments import Timelines, is_one_column, timelines, x_var
 from duckconfirm.counting.sql.pairs import listed_pairs
 from duckconfirm.counting.sql.population import same_unit
 from duckconfirm.planner.plan import Plan
@@ -71,12 +69,12 @@ def _tallies(plan: Plan, lines: Timelines, prefix: str, by: Sequence[str]) -> _T
         return step(
             f"{prefix}_{name}",
             """
-            SELECT {by}, x_var, {ids}, {counts}, {also}
+            SELECT {by}, {ids}, {counts}, {also}
             FROM {rows}
             WHERE {is_event}
-            GROUP BY {by}, x_var, {ids}
+            GROUP BY {by}, {ids}
             """,
-            by=by,
+            by=[*by, *x_var(plan)],
             ids=ids,
             counts=[
                 f"CAST(count(CASE WHEN {condition} THEN 1 END) AS DOUBLE) AS {count}"
@@ -89,27 +87,79 @@ def _tallies(plan: Plan, lines: Timelines, prefix: str, by: Sequence[str]) -> _T
 
     holds_reference = is_reference and f"bool_or({is_reference}) AS is_reference"
     of_y = {name: all_of(is_reference, condition) for name, condition in _OF_Y.items()}
-    gap = "min(gap) AS gap"
-    return _Tallies(
-        counted(
-            "moments", lines.moments, [], {"base": all_of("kept", is_reference)}, holds_reference
-        ),
-        counted("x_moments", lines.moments, ["x_id"], _OF_X),
-        counted("y_moments", lines.contacts, ["y_id"], of_y),
-        counted("pair_moments", lines.contacts, ["x_id", "y_id"], _OF_PAIR | _OF_ORDER, gap),
+    base = {"base": all_of("kept", is_reference)}
+    everyone = counted("moments", lines.moments, [], base, holds_reference)
+    of_pair = {"hits": _OF_PAIR["hits"]} if is_one_column(plan) else _OF_PAIR
+    xy = counted(
+        "pair_moments", lines.contacts, ["x_id", "y_id"], of_pair | _OF_ORDER, "min(gap) AS gap"
     )
+    if not is_one_column(plan):
+        x = counted("x_moments", lines.moments, ["x_id"], _OF_X)
+        return _Tallies(everyone, x, counted("y_moments", lines.contacts, ["y_id"], of_y), xy)
+    events = step(
+        f"{prefix}_events",
+        """
+        SELECT {by}, id, sum(moments) AS moments, sum(follows) AS follows
+        FROM (
+          SELECT {by}, x_id AS id, 1e0 AS moments, 0e0 AS follows FROM {moments} WHERE kept
+          UNION ALL
+          SELECT {by}, y_id, 0e0, hits FROM {xy} WHERE hits > 0 AND x_id <> y_id
+        )
+        GROUP BY {by}, id
+        """,
+        by=by,
+        moments=lines.moments,
+        xy=xy,
+    )
+    x, y = (
+        Step(
+            f"{prefix}_{side}_moments",
+            sql("SELECT {by}, {columns} FROM {events}", by=by, columns=columns, events=events),
+            is_cheap=True,
+        )
+        for side, columns in (
+            ("x", "id AS x_id, moments AS x_moments"),
+            ("y", "id AS y_id, moments AS y_moments, follows"),
+        )
+    )
+    return _Tallies(everyone, x, y, xy)
 
 
-def _arms(plan: Plan) -> dict[str, Polynomial]:
-    """One unit's n11, x1, n01 and x0."""
+def _units(plan: Plan) -> list[UnitMoments]:
+    """One unit's moments. With one column, the second is for an event against itself."""
     hits, own, follows, base, y_moments, x_follows, shared, holds_x = map(
         Polynomial.of,
         ("hits", "x_moments", "follows", "base", "y_moments", "x_follows", "shared", _HOLDS_X),
     )
     others = base - y_moments
     if plan.versus is not None:  # a unit with x is in no baseline
-        return UnitMoments(hits, own, follows, others, holds_x * follows, holds_x * others).counts
-    return UnitMoments(hits, own, follows, others, x_follows, own - shared).counts
+        parts = [(holds_x * follows, holds_x * others)]
+    elif is_one_column(plan):
+        parts = [(hits, own), (Polynomial(), Polynomial())]
+    else:
+        parts = [(x_follows, own - shared)]
+    return [UnitMoments(hits, own, follows, others, *of_x) for of_x in parts]
+
+
+def _cells(unit: UnitMoments) -> dict[str, Polynomial]:
+    return dict(zip(CELLS, cells_from_arms(*(unit.counts[n] for n in UNIT_COUNTS)), strict=True))
+
+
+def _sums(unit: UnitMoments) -> dict[str, Polynomial]:
+    products = {name: unit.counts[a] * unit.counts[b] for name, (a, b) in PRODUCTS.items()}
+    return products | {name: Polynomial.of(*factors) for name, factors in ORDER_SUMS.items()}
+
+
+def _written(
+    totals: Sequence[Mapping[str, Polynomial]], value_of: Callable[[Monomial], str]
+) -> dict[str, str]:
+    """SQL for each total of the pair `p`, given its polynomial for each of `_units`."""
+    found = {}
+    for name in totals[0]:
+        usual, itself = (totals[at][name].written(value_of) for at in (0, -1))
+        either = f"CASE WHEN p.x_id = p.y_id THEN {itself} ELSE {usual} END"
+        found[name] = usual if usual == itself else either
+    return found
 
 
 def _level(term: Monomial) -> str:
@@ -126,7 +176,7 @@ def _sums_over_units(
     """For each level, the join that brings its terms' sums to the pairs `p`."""
 
     def its(table: Step, alias: str, to: str, *more: str, kind: str = "JOIN") -> Sql:
-        matches = all_of(same_unit(plan, to, alias), f"{to}.x_var = {alias}.x_var", more)
+        matches = all_of(same_unit(plan, to, alias), same(to, alias, x_var(plan)), more)
         return sql("{kind} {t} {alias} ON {on}", kind=kind, t=table, alias=alias, on=matches)
 
     def is_listed(x: str, y: str) -> Sql:
@@ -145,9 +195,9 @@ def _sums_over_units(
     ]
     both: list[Part] = [its(by_unit.y, "uy", "t"), is_listed("t", "uy")]
     levels: dict[str, tuple[Step, list[str], list[Part]]] = {
-        "everyone": (by_unit.all, of("t", [*plan.key_names, "x_var"]), []),
+        "everyone": (by_unit.all, of("t", [*plan.key_names, *x_var(plan)]), []),
         "x_holders": (by_unit.x, ["t.x_id"], []),
-        "y_holders": (by_unit.y, ["t.x_var", "t.y_id"], []),
+        "y_holders": (by_unit.y, of("t", [*x_var(plan), "y_id"]), []),
         "holders": (by_unit.x, ["t.x_id", "uy.y_id"], both),
         "contacts": (by_unit.xy, ["t.x_id", "t.y_id"], around),
     }
@@ -186,11 +236,8 @@ def _pair_sums(
     plan: Plan, window: Moments, lines: Timelines, by_unit: _Tallies, pairs: Step
 ) -> Step:
     """For each of `pairs`: its cells and the plan's statistics."""
-    arms = _arms(plan)
-    cells = dict(zip(CELLS, cells_from_arms(*(arms[name] for name in UNIT_COUNTS)), strict=True))
-    sums = {name: reduce(mul, (arms[f] for f in factors)) for name, factors in PRODUCTS.items()}
-    sums |= {name: Polynomial.of(*factors) for name, factors in ORDER_SUMS.items()}
-    terms = {term: None for total in (cells | sums).values() for term in total.terms}
+    cells, sums = ([totals(unit) for unit in _units(plan)] for totals in (_cells, _sums))
+    terms = {term: None for each in cells + sums for total in each.values() for term in total.terms}
 
     def summed(term: Monomial) -> str:
         return f"coalesce({_level(term)}.{_name(term)}, 0)"
@@ -202,7 +249,7 @@ def _pair_sums(
     }
     further = {"calendar": from_both_ends(plan, window, lines, pairs)}
     if plan.strata:
-        further["pooled"] = _pooled(plan, lines, pairs, cells)
+        further["pooled"] = _pooled(plan, lines, pairs)
     return step(
         "pair_sums",
         """
@@ -213,8 +260,8 @@ def _pair_sums(
         {levels}
         {further}
         """,
-        cells=[f"CAST({c.written(summed)} AS BIGINT) AS {name}" for name, c in cells.items()],
-        sums=[f"{total.written(summed)} AS {name}" for name, total in sums.items()],
+        cells=[f"CAST({c} AS BIGINT) AS {name}" for name, c in _written(cells, summed).items()],
+        sums=[f"{total} AS {name}" for name, total in _written(sums, summed).items()],
         expected=[
             f"{expected(far, near, tick)} AS expected_{side}" for side, (far, near) in ends.items()
         ],
@@ -232,31 +279,29 @@ def _pair_sums(
     )
 
 
-def _pooled(plan: Plan, lines: Timelines, pairs: Step, cells: Mapping[str, Polynomial]) -> Step:
+def _pooled(plan: Plan, lines: Timelines, pairs: Step) -> Step:
     """Each pair's sums over the strata that its moments fall in."""
     assert plan.pooling
     strata = [stratum.name for stratum in plan.strata]
     tallies = _tallies(plan, lines, "stratum", [*plan.key_names, *strata])
+    cells = _written([_cells(unit) for unit in _units(plan)], lambda t: f"coalesce({_name(t)}, 0)")
     tables = step(
         "stratum_cells",
         """
         SELECT p.x_id, p.y_id, {cells}
         FROM {pairs} p
-        JOIN {everyone} s ON s.x_var = p.x_var AND {same_group}
+        JOIN {everyone} s ON {same_group}
         LEFT JOIN {x} x ON x.x_id = p.x_id AND {its_x}
-        LEFT JOIN {y} y ON y.y_id = p.y_id AND y.x_var = p.x_var AND {its_y}
+        LEFT JOIN {y} y ON y.y_id = p.y_id AND {its_y}
         LEFT JOIN {xy} xy ON xy.x_id = p.x_id AND xy.y_id = p.y_id AND {its_xy}
         """,
-        cells=[
-            f"{cell.written(lambda term: f'coalesce({_name(term)}, 0)')} AS {name}"
-            for name, cell in cells.items()
-        ],
+        cells=[f"{cell} AS {name}" for name, cell in cells.items()],
         pairs=pairs,
         everyone=tallies.all,
-        same_group=same("p", "s", plan.key_names),
+        same_group=same("p", "s", [*plan.key_names, *x_var(plan)]),
         x=tallies.x,
         y=tallies.y,
         xy=tallies.xy,
-        **{f"its_{alias}": same("s", alias, strata) for alias in ("x", "y", "xy")},
+        **{f"its_{alias}": same("s", alias, [*strata, *x_var(plan)]) for alias in ("x", "y", "xy")},
     )
     return plan.pooling.step("pooled_sums", tables, ["x_id", "y_id"])

@@ -8,11 +8,11 @@ from duckconfirm.counting.sql.variables import unpivoted
 from duckconfirm.planner.columns import Kind, Variable
 from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.population import Moments
-from duckconfirm.sqlgen.clauses import join_on, literal, of, same
+from duckconfirm.sqlgen.clauses import all_of, join_on, literal, of, same
 from duckconfirm.sqlgen.symbols import double
 from duckconfirm.sqlgen.template import Step, sql, step
 
-_WINDOWS_IN_A_STRETCH = 6
+_WINDOWS_IN_A_STRETCH = 3
 
 
 class Timelines(NamedTuple):
@@ -52,6 +52,11 @@ def is_one_column(plan: Plan) -> bool:
     return shares_events(plan) and not (x.is_list or x.only.is_condition or x.only.may_be_indicator)
 
 
+def x_var(plan: Plan) -> list[str]:
+    """The column that tells x's variables apart, if there are several."""
+    return ["x_var"] * (len(plan.x.variables) > 1)
+
+
 def timelines(plan: Plan, window: Moments) -> Timelines:
     keys, unit, dialect = plan.key_names, plan.unit_names, plan.dialect
     strata = [stratum.name for stratum in plan.strata]
@@ -86,7 +91,8 @@ def timelines(plan: Plan, window: Moments) -> Timelines:
     with_a_time = sql("{timed} WHERE time IS NOT NULL", timed=timed)
     carried = [*unit, "time", *strata, *(variable.name for variable in plan.y.variables)]
     x_rows = Step("x_rows", unpivoted(with_a_time, plan.x, carried, dialect), is_cheap=True)
-    moment = [*unit, "time", "x_var", "x_value"]
+    instant = [*unit, "time", *x_var(plan)]
+    moment = [*instant, "x_value"]
     y_rows = Step("y_rows", unpivoted(x_rows, plan.y, moment, dialect), is_cheap=True)
     events = Events.in_rows(plan, x_rows, y_rows, grouped=totals)
     # What tells apart the moments of one unit and time.
@@ -100,7 +106,7 @@ def timelines(plan: Plan, window: Moments) -> Timelines:
         WHERE r.x_value IS NOT NULL
         GROUP BY {moment}, xe.id
         """,
-        moment=of("r", moment[:-1] if label == "x_id" else moment),
+        moment=of("r", instant if label == "x_id" else moment),
         strata=[f"{_sole_stratum(plan, stratum)} AS {stratum.name}" for stratum in plan.strata],
         x_rows=x_rows,
         its_event=events.join(plan, "x", "r", "LEFT JOIN"),
@@ -108,9 +114,9 @@ def timelines(plan: Plan, window: Moments) -> Timelines:
     moments = step(
         "moments",
         """
-        SELECT m.*, m.time + {within} <= t.last_time AS kept,
-          s.first_time + {within} < m.time AND m.time + {within} < s.last_time AS present
-        FROM {distinct} m
+        SELECT m.*, m.deadline <= t.last_time AS kept,
+          s.first_time + {within} < m.time AND m.deadline < s.last_time AS present
+        FROM (SELECT *, time + {within} AS deadline FROM {distinct}) m
         JOIN {spans} s ON {same_unit}
         {its_group}
         """,
@@ -123,18 +129,19 @@ def timelines(plan: Plan, window: Moments) -> Timelines:
     outcomes = step(
         "outcomes",
         """
-        SELECT DISTINCT {moment}, ye.id AS y_id
+        SELECT DISTINCT {moment}, r.time + {within} AS deadline, ye.id AS y_id
         FROM {y_rows} r
         {its_event}
         """,
+        within=window.within,
         moment=of("r", moment),
         y_rows=y_rows,
         its_event=events.join(plan, "y", "r"),
     )
     if label == "x_id":
         same_rows = sql(
-            "SELECT {moment}, x_id, x_id AS y_id FROM {moments}",
-            moment=moment[:-1],
+            "SELECT {instant}, deadline, x_id, x_id AS y_id FROM {moments}",
+            instant=instant,
             moments=moments,
         )
         outcomes = Step("outcomes", same_rows, is_cheap=True)
@@ -156,6 +163,7 @@ def _sole_stratum(plan: Plan, stratum: Variable) -> str:
 def _contacts(plan: Plan, window: Moments, moments: Step, outcomes: Step, label: str) -> Step:
     """Whether y `followed` the moment, is its `own`, or comes strictly after or before it.
 
+    With one column, a moment's contact with itself is left out, as it is known without a join.
     Joining on stretches of a few windows keeps a long unit from costing its square.
     """
     dialect, within = plan.dialect, window.within
@@ -164,31 +172,31 @@ def _contacts(plan: Plan, window: Moments, moments: Step, outcomes: Step, label:
         width = double(_WINDOWS_IN_A_STRETCH * window.width)
         return f"CAST(floor({as_number(plan, window, time)} / {width}) AS BIGINT)"
 
-    stretches = dialect.sequence.format(stretch(f"time - {within}"), stretch(f"time + {within}"))
+    stretches = dialect.sequence.format(stretch(f"time - {within}"), stretch("deadline"))
     itself = f"o.time = m.time AND o.{label} IS NOT DISTINCT FROM m.{label}"
-    moment = [*plan.unit_names, "time", "x_var", label, "x_id", *(s.name for s in plan.strata)]
+    moment = [*plan.unit_names, "time", *x_var(plan), label, "x_id", *(s.name for s in plan.strata)]
     gap = f"abs({as_number(plan, window, 'o.time')} - {as_number(plan, window, 'm.time')})"
     return step(
         "contacts",
         """
-        SELECT {moment}, o.y_id, bool_or({followed}) AS followed, bool_or({itself}) AS own,
+        SELECT {moment}, o.y_id, bool_or({followed}) AS followed, {own} AS own,
           bool_or(m.present AND o.time > m.time) AS is_after,
           bool_or(o.time < m.time) AS is_before,
           min(CASE WHEN m.present AND o.time <> m.time THEN {gap} END) AS gap
         FROM (SELECT *, {each} AS stretch FROM {moments} WHERE kept) m
-        JOIN {outcomes} o ON {same_unit} AND o.x_var = m.x_var AND {its_stretch} = m.stretch
-          AND o.time <= m.time + {within} AND m.time <= o.time + {within}
-        WHERE m.present OR o.time >= m.time
+        JOIN {outcomes} o ON {same_unit} AND {its_stretch} = m.stretch
+          AND o.time <= m.deadline AND m.time <= o.deadline
+        WHERE (m.present OR o.time >= m.time) AND {is_another}
         GROUP BY {moment}, o.y_id
         """,
         moment=of("m", dict.fromkeys(moment)),
         followed=f"o.time >= m.time AND NOT ({itself})" if window.ties else "o.time > m.time",
-        itself=itself,
+        own="m.x_id = o.y_id" if is_one_column(plan) else f"bool_or({itself})",
         gap=gap,
         each=dialect.explode.format(stretches),
         moments=moments,
         outcomes=outcomes,
-        same_unit=same_unit(plan, "m", "o"),
+        same_unit=all_of(same_unit(plan, "m", "o"), same("m", "o", x_var(plan))),
+        is_another=f"NOT ({itself})" * is_one_column(plan),
         its_stretch=stretch("o.time"),
-        within=within,
     )
