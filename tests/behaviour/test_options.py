@@ -139,7 +139,7 @@ def test_q_values_count_the_pairs_that_are_hidden(engine, y):
         ("item, item, per := unit, time := item, within := 1", "a timestamp, a date or a number"),
         ("item, item, per := unit, time := time, within := 0", "a positive number"),
         ("item, item, per := unit, time := time, within := INTERVAL 1 DAY", "a positive number"),
-        ("item, item, per := unit, time := time, within := 1, adjust := [band]", "independent"),
+        ("item, item, per := unit, time := time, within := 1, adjust := [code]", "each moment"),
         (
             "item, item, per := unit, time := time, within := 1, measures := ['q_value']",
             "independent",

@@ -71,6 +71,7 @@ def dropped(monkeypatch):
         ("event, event", "GROUP BY time % 2 ORDER BY lift DESC", True),
         ("event, event, adjust := [unit % 3]", "ORDER BY rr_adj_lower DESC", True),
         ("event, event, time := time, within := 9", "ORDER BY rr_lower DESC", True),
+        ("event, event, time := time, within := 9", "ORDER BY order_ratio_lower DESC", False),
         ("event, event", "HAVING x > '5' ORDER BY rr_lower DESC", False),
         ("event, event", "ORDER BY x DESC", False),
         ("event, event, measures := ['q_value']", "ORDER BY lift DESC", False),

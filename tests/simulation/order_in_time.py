@@ -7,7 +7,8 @@ import pyarrow as pa
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from tests.simulation.design import Design, Runs, seldom, usually
+from tests.simulation import order_designs
+from tests.simulation.design import Chance, Design, Runs, seldom, usually
 from tests.simulation.screening import ANY_SAFE, POWER_RUNS
 
 SPAN = 100
@@ -40,6 +41,41 @@ def _interval(name: str, draw, source: str = "sample") -> Design:
     missed = seldom("the interval misses 1", "1 NOT BETWEEN rr_lower AND rr_upper")
     return Design(name, draw, query, (missed,), Runs(100, 400))
 
+
+def _x_then_y(options: str = "") -> str:
+    call = _CALL.format(f"{order_designs.WITHIN}{options}")
+    return f"SELECT run, {call} FROM sample GROUP BY run HAVING x = 'x' AND y = 'y'"
+
+
+def _order(name: str, draw, units: int = 400) -> Design:
+    """A ratio that is unknown raises no alarm, nor does a pair that is never seen."""
+    alarm = "bool_or(coalesce(1 NOT BETWEEN order_ratio_lower AND order_ratio_upper, false))"
+    missed = Chance("the interval of `order_ratio` misses 1", alarm, high=0.05)
+    query = _x_then_y(", min_count := 0")
+    return Design(f"no order: {name}", partial(draw, units=units), query, (missed,), Runs(20, 300))
+
+
+def _adjusted(name: str, strata: str, source: str, units: int) -> Design:
+    query = _x_then_y(f", adjust := [{strata}]").replace("sample", source)
+    missed = seldom("the interval of `rr_adj` misses 1", "1 NOT BETWEEN rr_adj_lower AND rr_adj_upper")
+    rates = (missed, usually("the crude `rr` is above 1", "rr > 1"))
+    draw = partial(order_designs.growth, units=units)
+    return Design(f"{units} units adjusted for {name}", draw, query, rates, Runs(20, 300))
+
+
+_WEEK = "'week ' || floor(t / 7)"
+_NO_ORDER = {
+    "a shared trend": order_designs.trend,
+    "a season in which y peaks later": order_designs.season,
+    "a prone subgroup, and a receipt after y": order_designs.prone_with_a_receipt,
+    "staggered sign-ups": order_designs.staggered,
+    "ties": order_designs.ties,
+    "units come and go": order_designs.come_and_go,
+    "units leave": order_designs.dwindling,
+    "y may end a unit's log": order_designs.y_may_end_the_log,
+    "a shared burst": order_designs.burst,
+    "a rare pair": order_designs.rare,
+}
 
 # An event does follow itself, since some units are prone to it.
 _SCREEN = f"SELECT {_CALL.format(1)} FROM sample HAVING x <> y"
@@ -81,4 +117,15 @@ DESIGNS = [
     _interval(
         "y ends a unit's log", lambda rng: moments(rng, np.tile([5, 2, 8], (200, 1))), _UNTIL_Y
     ),
+    *(_order(name, draw) for name, draw in _NO_ORDER.items()),
+    *(_order(f"{units} uneven units", order_designs.clumps, units) for units in (10, 50, 400)),
+    Design(
+        "one x in ten brings a y",
+        partial(order_designs.planted, units=600),
+        _x_then_y(),
+        (usually("`order_ratio_lower` is above 1", "order_ratio_lower > 1"),),
+        Runs(10, 300),
+    ),
+    *(_adjusted("a shared trend", _WEEK, "(FROM sample WHERE kind = 0)", n) for n in (100, 600)),
+    _adjusted("a trend and their kind", f"{_WEEK}, kind", "sample", 300),
 ]

@@ -92,6 +92,38 @@ def y_may_end_the_log(rng: Generator, units: int = UNITS) -> pa.Table:
     return _log({name: (u[t <= end[u]], t[t <= end[u]]) for name, (u, t) in events.items()})
 
 
+def burst(rng: Generator, units: int = UNITS) -> pa.Table:
+    """A few hours bring a great deal of both x and y."""
+    start = rng.uniform(50, 60)
+    rush = _each(rng, np.full(units, 0.5))
+    rush = {name: (unit, start + t / 1000) for name, (unit, t) in rush.items()}
+    return pa.concat_tables([_log(_each(rng, np.full(units, 3))), _log(rush)])
+
+
+def rare(rng: Generator, units: int = UNITS) -> pa.Table:
+    """x and y meet about 5 times in each order."""
+    seldom = np.full(units, (100 / units) ** 0.5)
+    return _log(_each(rng, seldom) | {"other": _moments(rng, np.full(units, 10))})
+
+
+def clumps(rng: Generator, units: int = UNITS) -> pa.Table:
+    """Units differ widely, and x comes five at a time."""
+    events = _each(rng, rng.lognormal(1.5, 0.7, units))
+    unit, t = (np.repeat(column, 5) for column in events["x"])
+    return _log(events | {"x": (unit, t + rng.uniform(-0.1, 0.1, len(t)))})
+
+
+def growth(rng: Generator, units: int = UNITS) -> pa.Table:
+    """x and y grow while the rest stays level. Units differ in each, and more so by their `kind`."""
+    def rising(_, t):
+        return np.exp((t - SPAN) / 40)
+
+    kind = np.arange(units) % 2
+    x, y = (_moments(rng, rng.gamma(1, 10 + 10 * kind), rising) for _ in "xy")
+    log = _log({"x": x, "y": y, "other": _moments(rng, rng.gamma(1, 8, units))})
+    return log.append_column("kind", pa.array(kind[log["unit"]]))
+
+
 def planted(rng: Generator, units: int = UNITS) -> pa.Table:
     """One x in ten brings a y."""
     events = _each(rng, np.full(units, 3))
@@ -110,4 +142,5 @@ NO_ORDER = (
     come_and_go,
     dwindling,
     y_may_end_the_log,
+    burst,
 )
