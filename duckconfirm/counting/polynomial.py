@@ -39,6 +39,6 @@ class Polynomial:
         '2 * a - a_b'
         """
         return " ".join(
-            f"{'+' if times > 0 else '-'} {f'{abs(times)} * ' * (abs(times) > 1)}{value_of(factors)}"
-            for factors, times in self.terms.items()
+            f"{'+' if n > 0 else '-'} {f'{abs(n)} * ' * (abs(n) > 1)}{value_of(factors)}"
+            for factors, n in self.terms.items()
         ).removeprefix("+ ")

@@ -5,6 +5,7 @@ from itertools import combinations_with_replacement
 from typing import ClassVar
 
 from duckconfirm.planner.columns import Column
+from duckconfirm.program import TopK
 from duckconfirm.sqlgen.template import Verbatim
 
 # What one unit's moments add to a pair's table, and the name of the sum of each product of two.
@@ -80,3 +81,7 @@ class Moments(Population):
     @property
     def carried(self) -> tuple[str, ...]:
         return (self.time.name,)
+
+
+class Commonest(TopK):
+    """The pairs with the highest n11, which plain SQL too can pick before it counts the rest."""

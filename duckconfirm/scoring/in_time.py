@@ -6,7 +6,10 @@ from dataclasses import replace
 from duckconfirm.errors import Error
 from duckconfirm.measures import clustered, flags, order
 from duckconfirm.measures.record import Measure
+from duckconfirm.planner.population import Commonest
+from duckconfirm.program import TopK
 from duckconfirm.scoring.confirm import Confirm
+from duckconfirm.scoring.ordering import SortKey
 
 
 class ConfirmInTime(Confirm):
@@ -34,3 +37,8 @@ class ConfirmInTime(Confirm):
     @property
     def _clustered_limits(self) -> tuple[Measure, ...]:
         return (*clustered.WIDENED_LIMITS, *clustered.POOLED_LIMITS)
+
+    def top_k(self, order: list[SortKey], rows: int) -> TopK | None:
+        found = super().top_k(order, rows)
+        by_count = (order[0].column, order[0].direction) == ("n11", "DESC")
+        return Commonest(*found) if found and by_count and not self.plan.min_support else found

@@ -200,3 +200,14 @@ def test_what_cannot_allow_for_the_units_is_refused(option, reason):
     engine.load("log", random_log(0))
     call = f"item, item, per := unit, time := time, within := 3, adjust := [band], {option}"
     engine.refuses(f"SELECT CONFIRM({call}) FROM log", reason)
+
+
+@pytest.mark.parametrize("option", ["", ", adjust := [band]", ", min_support := 0.05"])
+def test_the_commonest_pairs_are_the_first_of_all_the_pairs(option):
+    engine = DuckEngine("sql")
+    engine.load("log", random_log(0, rows=600))
+    query = (
+        f"SELECT region, CONFIRM(item, item, per := unit, time := time, within := 3{option}) "
+        "FROM log GROUP BY region ORDER BY n11 DESC, region, x, y"
+    )
+    assert engine.rows(f"{query} LIMIT 9") == close(engine.rows(query)[:9])

@@ -114,7 +114,8 @@ def clumps(rng: Generator, units: int = UNITS) -> pa.Table:
 
 
 def growth(rng: Generator, units: int = UNITS) -> pa.Table:
-    """x and y grow while the rest stays level. Units differ in each, and more so by their `kind`."""
+    """x and y grow while the rest stays level. Units differ in each, partly by `kind`."""
+
     def rising(_, t):
         return np.exp((t - SPAN) / 40)
 

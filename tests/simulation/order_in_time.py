@@ -57,7 +57,9 @@ def _order(name: str, draw, units: int = 400) -> Design:
 
 def _adjusted(name: str, strata: str, source: str, units: int) -> Design:
     query = _x_then_y(f", adjust := [{strata}]").replace("sample", source)
-    missed = seldom("the interval of `rr_adj` misses 1", "1 NOT BETWEEN rr_adj_lower AND rr_adj_upper")
+    missed = seldom(
+        "the interval of `rr_adj` misses 1", "1 NOT BETWEEN rr_adj_lower AND rr_adj_upper"
+    )
     rates = (missed, usually("the crude `rr` is above 1", "rr > 1"))
     draw = partial(order_designs.growth, units=units)
     return Design(f"{units} units adjusted for {name}", draw, query, rates, Runs(20, 300))

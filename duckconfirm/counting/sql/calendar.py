@@ -79,7 +79,7 @@ def from_both_ends(plan: Plan, window: Moments, lines: Timelines, pairs: Step) -
         """,
         keys=keys,
         cell=_folded(cell("time"), grid),
-        moments=lines.moments,
+        moments=lines.x_moments,
         present=present,
         cells=str(grid.cells),
         same_group=same("x", "p", keys),

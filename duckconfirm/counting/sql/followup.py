@@ -13,12 +13,13 @@ from duckconfirm.counting.cells import CELLS
 from duckconfirm.counting.clustered import UnitMoments, cells_from_arms
 from duckconfirm.counting.polynomial import Monomial, Polynomial
 from duckconfirm.counting.sql.calendar import from_both_ends
+from duckconfirm.counting.sql.commonest import commonest, narrowed
 from duckconfirm.counting.sql.margins import counts_from_sums
 from duckconfirm.counting.sql.moments import Timelines, is_one_column, timelines, x_var
 from duckconfirm.counting.sql.pairs import listed_pairs
 from duckconfirm.counting.sql.population import same_unit
 from duckconfirm.planner.plan import Plan
-from duckconfirm.planner.population import ORDER_SUMS, PRODUCTS, UNIT_COUNTS, Moments
+from duckconfirm.planner.population import ORDER_SUMS, PRODUCTS, UNIT_COUNTS, Commonest, Moments
 from duckconfirm.planner.strategy import Counts
 from duckconfirm.sqlgen.clauses import all_of, join_on, of, same
 from duckconfirm.sqlgen.symbols import Symbol, double
@@ -44,18 +45,23 @@ def count(plan: Plan) -> Counts:
     window = plan.population
     assert isinstance(window, Moments)
     lines = timelines(plan, window)
-    by_unit = _tallies(plan, lines, "unit", plan.unit_names)
-    together = step(
-        "joint",
-        """
-        SELECT x_id, y_id, CAST(sum(hits) AS BIGINT) AS k
-        FROM {by_pair}
-        WHERE hits > 0
-        GROUP BY x_id, y_id
-        """,
-        by_pair=by_unit.xy,
-    )
-    pairs = listed_pairs(plan, lines.events, together)
+    if isinstance(plan.top_k, Commonest) and is_one_column(plan) and not window.ties:
+        pairs = listed_pairs(plan, lines.events, commonest(plan, window, lines, plan.top_k.rows))
+        lines = narrowed(plan, window, lines, pairs)
+        by_unit = _tallies(plan, lines, "unit", plan.unit_names)
+    else:
+        by_unit = _tallies(plan, lines, "unit", plan.unit_names)
+        together = step(
+            "joint",
+            """
+            SELECT x_id, y_id, CAST(sum(hits) AS BIGINT) AS k
+            FROM {by_pair}
+            WHERE hits > 0
+            GROUP BY x_id, y_id
+            """,
+            by_pair=by_unit.xy,
+        )
+        pairs = listed_pairs(plan, lines.events, together)
     sums = _pair_sums(plan, window, lines, by_unit, pairs)
     return counts_from_sums(plan, lines.events, pairs, sums)
 
@@ -108,7 +114,7 @@ def _tallies(plan: Plan, lines: Timelines, prefix: str, by: Sequence[str]) -> _T
         GROUP BY {by}, id
         """,
         by=by,
-        moments=lines.moments,
+        moments=lines.x_moments,
         xy=xy,
     )
     x, y = (

@@ -10,7 +10,7 @@ from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.population import Moments
 from duckconfirm.sqlgen.clauses import all_of, join_on, literal, of, same
 from duckconfirm.sqlgen.symbols import double
-from duckconfirm.sqlgen.template import Step, sql, step
+from duckconfirm.sqlgen.template import Sql, Step, sql, step
 
 _WINDOWS_IN_A_STRETCH = 3
 
@@ -25,6 +25,7 @@ class Timelines(NamedTuple):
     totals: Step  # each group's `units` and `last_time`
     spans: Step  # each unit's number `u`, its keys, `first_time` and `last_time`
     moments: Step  # u, time, x_var, x_id, the strata, `kept`, `present` and `in_baseline`
+    x_moments: Step  # at least those whose event is in a pair
     outcomes: Step  # u, time and y_id
     contacts: Step  # a kept moment and a y_id near it
 
@@ -95,8 +96,6 @@ def timelines(plan: Plan, window: Moments) -> Timelines:
     moment = [*instant, "x_value"]
     y_rows = Step("y_rows", unpivoted(x_rows, plan.y, moment, dialect), is_cheap=True)
     events = Events.in_rows(plan, x_rows, y_rows, grouped=totals)
-    # What tells apart the moments of one unit and time.
-    label = "x_id" if is_one_column(plan) else "x_value"
     distinct = step(
         "distinct_moments",
         """
@@ -106,7 +105,7 @@ def timelines(plan: Plan, window: Moments) -> Timelines:
         WHERE r.x_value IS NOT NULL
         GROUP BY {moment}, xe.id
         """,
-        moment=of("r", instant if label == "x_id" else moment),
+        moment=of("r", instant if is_one_column(plan) else moment),
         strata=[f"{_sole_stratum(plan, stratum)} AS {stratum.name}" for stratum in plan.strata],
         x_rows=x_rows,
         its_event=events.join(plan, "x", "r", "LEFT JOIN"),
@@ -138,15 +137,15 @@ def timelines(plan: Plan, window: Moments) -> Timelines:
         y_rows=y_rows,
         its_event=events.join(plan, "y", "r"),
     )
-    if label == "x_id":
+    if is_one_column(plan):
         same_rows = sql(
             "SELECT {instant}, deadline, x_id, x_id AS y_id FROM {moments}",
             instant=instant,
             moments=moments,
         )
         outcomes = Step("outcomes", same_rows, is_cheap=True)
-    contacts = _contacts(plan, window, moments, outcomes, label)
-    return Timelines(events, totals, spans, moments, outcomes, contacts)
+    near = contacts(plan, window, moments, outcomes)
+    return Timelines(events, totals, spans, moments, moments, outcomes, near)
 
 
 def _sole_stratum(plan: Plan, stratum: Variable) -> str:
@@ -160,22 +159,40 @@ def _sole_stratum(plan: Plan, stratum: Variable) -> str:
     return f"CASE WHEN {varies} THEN {refusal} ELSE min({name}) END"
 
 
-def _contacts(plan: Plan, window: Moments, moments: Step, outcomes: Step, label: str) -> Step:
-    """Whether y `followed` the moment, is its `own`, or comes strictly after or before it.
+def nearby(plan: Plan, window: Moments, moments: Step, outcomes: Step, *, before: bool) -> Sql:
+    """Joins each kept moment `m` to the outcomes `o` in its window, and perhaps the one before.
 
-    With one column, a moment's contact with itself is left out, as it is known without a join.
     Joining on stretches of a few windows keeps a long unit from costing its square.
     """
-    dialect, within = plan.dialect, window.within
 
     def stretch(time: str) -> str:
         width = double(_WINDOWS_IN_A_STRETCH * window.width)
         return f"CAST(floor({as_number(plan, window, time)} / {width}) AS BIGINT)"
 
-    stretches = dialect.sequence.format(stretch(f"time - {within}"), stretch("deadline"))
+    dialect, start = plan.dialect, f"time - {window.within}" if before else "time"
+    return sql(
+        """
+        (SELECT *, {each} AS stretch FROM {moments} WHERE kept) m
+        JOIN (SELECT *, {its_stretch} AS stretch FROM {outcomes}) o
+          ON {same_unit} AND o.stretch = m.stretch AND o.time <= m.deadline AND {not_too_early}
+        """,
+        each=dialect.explode.format(dialect.sequence.format(stretch(start), stretch("deadline"))),
+        moments=moments,
+        outcomes=outcomes,
+        its_stretch=stretch("time"),
+        same_unit=all_of(same_unit(plan, "m", "o"), same("m", "o", x_var(plan))),
+        not_too_early="m.time <= o.deadline" if before else "m.time < o.time",
+    )
+
+
+def contacts(plan: Plan, window: Moments, moments: Step, outcomes: Step) -> Step:
+    """Whether y `followed` the moment, is its `own`, or comes strictly after or before it.
+
+    With one column, a moment's contact with itself is left out, as it is known without a join.
+    """
+    label = "x_id" if is_one_column(plan) else "x_value"
     itself = f"o.time = m.time AND o.{label} IS NOT DISTINCT FROM m.{label}"
     moment = [*plan.unit_names, "time", *x_var(plan), label, "x_id", *(s.name for s in plan.strata)]
-    gap = f"abs({as_number(plan, window, 'o.time')} - {as_number(plan, window, 'm.time')})"
     return step(
         "contacts",
         """
@@ -183,20 +200,14 @@ def _contacts(plan: Plan, window: Moments, moments: Step, outcomes: Step, label:
           bool_or(m.present AND o.time > m.time) AS is_after,
           bool_or(o.time < m.time) AS is_before,
           min(CASE WHEN m.present AND o.time <> m.time THEN {gap} END) AS gap
-        FROM (SELECT *, {each} AS stretch FROM {moments} WHERE kept) m
-        JOIN {outcomes} o ON {same_unit} AND {its_stretch} = m.stretch
-          AND o.time <= m.deadline AND m.time <= o.deadline
+        FROM {nearby}
         WHERE (m.present OR o.time >= m.time) AND {is_another}
         GROUP BY {moment}, o.y_id
         """,
         moment=of("m", dict.fromkeys(moment)),
         followed=f"o.time >= m.time AND NOT ({itself})" if window.ties else "o.time > m.time",
         own="m.x_id = o.y_id" if is_one_column(plan) else f"bool_or({itself})",
-        gap=gap,
-        each=dialect.explode.format(stretches),
-        moments=moments,
-        outcomes=outcomes,
-        same_unit=all_of(same_unit(plan, "m", "o"), same("m", "o", x_var(plan))),
+        gap=f"abs({as_number(plan, window, 'o.time')} - {as_number(plan, window, 'm.time')})",
+        nearby=nearby(plan, window, moments, outcomes, before=True),
         is_another=f"NOT ({itself})" * is_one_column(plan),
-        its_stretch=stretch("o.time"),
     )

@@ -129,7 +129,7 @@ def _folded(cell: int, cells: int) -> int:
 
 @inlined
 def _presence(spans: Array, unit: int, ruler: _Ruler) -> tuple[int, int]:
-    """The range of boundaries at which a unit is present. A boundary starts the cell so numbered."""
+    """The boundaries at which a unit is present. Each has the number of the cell it starts."""
     first, last = _cell(spans[unit, FIRST_TIME], ruler), _cell(spans[unit, LAST_TIME], ruler)
     return first + CELLS_IN_A_WINDOW + 1, last - CELLS_IN_A_WINDOW + 1
 
