@@ -211,3 +211,4 @@ def test_the_commonest_pairs_are_the_first_of_all_the_pairs(option):
         "FROM log GROUP BY region ORDER BY n11 DESC, region, x, y"
     )
     assert engine.rows(f"{query} LIMIT 9") == close(engine.rows(query)[:9])
+    assert ("commonest AS" in engine.con.expand(f"{query} LIMIT 9")) == ("support" not in option)

@@ -5,7 +5,7 @@ own share of the events, so no two threads write to the same row.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -229,7 +229,7 @@ def _add_contacts(
 
 
 @inlined
-def _find(pairs: _Pairs, x: int, y: int) -> int:
+def _find(pairs: _Pairs, x: Any, y: int) -> int:
     """The pair's number, or -1."""
     if pairs.slots[y] < 0:
         return -1
