@@ -6,7 +6,6 @@ term is summed over just those units, and only once for all the pairs that share
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 from duckconfirm.counting.calendar import Grid, expected
 from duckconfirm.counting.cells import CELLS
@@ -14,9 +13,9 @@ from duckconfirm.counting.clustered import UnitMoments, cells_from_arms
 from duckconfirm.counting.polynomial import Monomial, Polynomial
 from duckconfirm.counting.sql.calendar import from_both_ends
 from duckconfirm.counting.sql.commonest import commonest, narrowed
-from duckconfirm.counting.sql.margins import counts_from_sums
-from duckconfirm.counting.sql.moments import Timelines, is_one_column, timelines, x_var
-from duckconfirm.counting.sql.pairs import listed_pairs
+from duckconfirm.counting.sql.moment_tallies import OF_ORDER, OF_PAIR, OF_X, OF_Y, Tallies, tallies
+from duckconfirm.counting.sql.moments import Timelines, holds_steps, is_one_column, timelines, x_var
+from duckconfirm.counting.sql.pairs import family, listed_pairs, pair_counts
 from duckconfirm.counting.sql.population import same_unit
 from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.population import ORDER_SUMS, PRODUCTS, UNIT_COUNTS, Commonest, Moments
@@ -26,19 +25,6 @@ from duckconfirm.sqlgen.symbols import Symbol, double
 from duckconfirm.sqlgen.template import Part, Sql, Step, joined, sql, step
 
 _HOLDS_X = "holds_x"  # 1 or 0
-_OF_X = {"x_moments": "kept"}
-_OF_Y = {"follows": "followed AND NOT own", "y_moments": "own"}
-_OF_PAIR = {"hits": "followed", "x_follows": "followed AND NOT own", "shared": "own"}
-_OF_ORDER = {"y_after": "is_after", "y_before": "is_before"}
-
-
-class _Tallies(NamedTuple):
-    """Moments counted as a whole, for each x, for each y and for each pair."""
-
-    all: Step
-    x: Step
-    y: Step
-    xy: Step
 
 
 def count(plan: Plan) -> Counts:
@@ -48,9 +34,9 @@ def count(plan: Plan) -> Counts:
     if isinstance(plan.top_k, Commonest) and is_one_column(plan) and not window.ties:
         pairs = listed_pairs(plan, lines.events, commonest(plan, window, lines, plan.top_k.rows))
         lines = narrowed(plan, window, lines, pairs)
-        by_unit = _tallies(plan, lines, "unit", plan.unit_names)
+        by_unit = tallies(plan, lines, "unit", plan.unit_names)
     else:
-        by_unit = _tallies(plan, lines, "unit", plan.unit_names)
+        by_unit = tallies(plan, lines, "unit", plan.unit_names)
         together = step(
             "joint",
             """
@@ -63,72 +49,17 @@ def count(plan: Plan) -> Counts:
         )
         pairs = listed_pairs(plan, lines.events, together)
     sums = _pair_sums(plan, window, lines, by_unit, pairs)
-    return counts_from_sums(plan, lines.events, pairs, sums)
-
-
-def _tallies(plan: Plan, lines: Timelines, prefix: str, by: Sequence[str]) -> _Tallies:
-    is_reference = "" if plan.versus is None else f"x_value = {plan.versus}"
-
-    def counted(
-        name: str, rows: Step, ids: list[str], conditions: Mapping[str, str], also: str = ""
-    ) -> Step:
-        return step(
-            f"{prefix}_{name}",
-            """
-            SELECT {by}, {ids}, {counts}, {also}
-            FROM {rows}
-            WHERE {is_event}
-            GROUP BY {by}, {ids}
-            """,
-            by=[*by, *x_var(plan)],
-            ids=ids,
-            counts=[
-                f"CAST(count(CASE WHEN {condition} THEN 1 END) AS DOUBLE) AS {count}"
-                for count, condition in conditions.items()
-            ],
-            also=also,
-            rows=rows,
-            is_event="x_id IS NOT NULL" if "x_id" in ids else "",
-        )
-
-    holds_reference = is_reference and f"bool_or({is_reference}) AS is_reference"
-    of_y = {name: all_of(is_reference, condition) for name, condition in _OF_Y.items()}
-    base = {"base": all_of("kept", is_reference)}
-    everyone = counted("moments", lines.moments, [], base, holds_reference)
-    of_pair = {"hits": _OF_PAIR["hits"]} if is_one_column(plan) else _OF_PAIR
-    xy = counted(
-        "pair_moments", lines.contacts, ["x_id", "y_id"], of_pair | _OF_ORDER, "min(gap) AS gap"
-    )
-    if not is_one_column(plan):
-        x = counted("x_moments", lines.moments, ["x_id"], _OF_X)
-        return _Tallies(everyone, x, counted("y_moments", lines.contacts, ["y_id"], of_y), xy)
-    events = step(
-        f"{prefix}_events",
+    tables = sql(
         """
-        SELECT {by}, id, sum(moments) AS moments, sum(follows) AS follows
-        FROM (
-          SELECT {by}, x_id AS id, 1e0 AS moments, 0e0 AS follows FROM {moments} WHERE kept
-          UNION ALL
-          SELECT {by}, y_id, 0e0, hits FROM {xy} WHERE hits > 0 AND x_id <> y_id
-        )
-        GROUP BY {by}, id
+        SELECT {columns}
+        FROM {sums}
+        WHERE {is_common}
         """,
-        by=by,
-        moments=lines.x_moments,
-        xy=xy,
+        columns=[*plan.key_names, *plan.pair_columns, *CELLS, *plan.statistics],
+        sums=sums,
+        is_common="" if plan.versus is None else "n11 >= min_n11",
     )
-    x, y = (
-        Step(
-            f"{prefix}_{side}_moments",
-            sql("SELECT {by}, {columns} FROM {events}", by=by, columns=columns, events=events),
-            is_cheap=True,
-        )
-        for side, columns in (
-            ("x", "id AS x_id, moments AS x_moments"),
-            ("y", "id AS y_id, moments AS y_moments, follows"),
-        )
-    )
-    return _Tallies(everyone, x, y, xy)
+    return pair_counts(plan, tables, family(plan, lines.events))
 
 
 def _units(plan: Plan) -> list[UnitMoments]:
@@ -170,14 +101,14 @@ def _written(
 
 def _level(term: Monomial) -> str:
     """Which units a term is summed over."""
-    if {*term} & {*_OF_PAIR, *_OF_ORDER}:
+    if {*term} & {*OF_PAIR, *OF_ORDER}:
         return "contacts"
-    has_x, has_y = ({*term} & names for names in ({*_OF_X, _HOLDS_X}, {*_OF_Y}))
+    has_x, has_y = ({*term} & names for names in ({*OF_X, _HOLDS_X}, {*OF_Y}))
     return (("everyone", "y_holders"), ("x_holders", "holders"))[bool(has_x)][bool(has_y)]
 
 
 def _sums_over_units(
-    plan: Plan, by_unit: _Tallies, pairs: Step, terms: Iterable[Monomial]
+    plan: Plan, by_unit: Tallies, pairs: Step, terms: Iterable[Monomial]
 ) -> list[Sql]:
     """For each level, the join that brings its terms' sums to the pairs `p`."""
 
@@ -195,7 +126,7 @@ def _sums_over_units(
         return factor
 
     around: list[Part] = [
-        is_listed("t", "t"),
+        is_listed("t", "t") if holds_steps(plan) else "",
         its(by_unit.x, "ux", "t", "ux.x_id = t.x_id", kind="LEFT JOIN"),
         its(by_unit.y, "uy", "t", "uy.y_id = t.y_id", kind="LEFT JOIN"),
     ]
@@ -239,9 +170,9 @@ def _name(term: Monomial) -> str:
 
 
 def _pair_sums(
-    plan: Plan, window: Moments, lines: Timelines, by_unit: _Tallies, pairs: Step
+    plan: Plan, window: Moments, lines: Timelines, by_unit: Tallies, pairs: Step
 ) -> Step:
-    """For each of `pairs`: its cells and the plan's statistics."""
+    """For each of `pairs`: its description, its cells and the plan's statistics."""
     cells, sums = ([totals(unit) for unit in _units(plan)] for totals in (_cells, _sums))
     terms = {term: None for each in cells + sums for total in each.values() for term in total.terms}
 
@@ -259,13 +190,14 @@ def _pair_sums(
     return step(
         "pair_sums",
         """
-        SELECT p.x_id, p.y_id, {cells}, {sums}, {expected},
+        SELECT {described}, {cells}, {sums}, {expected},
           CAST(t.units AS DOUBLE) AS units, {pooled}
         FROM {pairs} p
         {its_group}
         {levels}
         {further}
         """,
+        described=of("p", [*plan.key_names, *plan.pair_columns, *["min_n11"] * bool(plan.versus)]),
         cells=[f"CAST({c} AS BIGINT) AS {name}" for name, c in _written(cells, summed).items()],
         sums=[f"{total} AS {name}" for name, total in _written(sums, summed).items()],
         expected=[
@@ -289,7 +221,7 @@ def _pooled(plan: Plan, lines: Timelines, pairs: Step) -> Step:
     """Each pair's sums over the strata that its moments fall in."""
     assert plan.pooling
     strata = [stratum.name for stratum in plan.strata]
-    tallies = _tallies(plan, lines, "stratum", [*plan.key_names, *strata])
+    by_stratum = tallies(plan, lines, "stratum", [*plan.key_names, *strata])
     cells = _written([_cells(unit) for unit in _units(plan)], lambda t: f"coalesce({_name(t)}, 0)")
     tables = step(
         "stratum_cells",
@@ -303,11 +235,11 @@ def _pooled(plan: Plan, lines: Timelines, pairs: Step) -> Step:
         """,
         cells=[f"{cell} AS {name}" for name, cell in cells.items()],
         pairs=pairs,
-        everyone=tallies.all,
+        everyone=by_stratum.all,
         same_group=same("p", "s", [*plan.key_names, *x_var(plan)]),
-        x=tallies.x,
-        y=tallies.y,
-        xy=tallies.xy,
+        x=by_stratum.x,
+        y=by_stratum.y,
+        xy=by_stratum.xy,
         **{f"its_{alias}": same("s", alias, [*strata, *x_var(plan)]) for alias in ("x", "y", "xy")},
     )
     return plan.pooling.step("pooled_sums", tables, ["x_id", "y_id"])

@@ -53,6 +53,11 @@ def is_one_column(plan: Plan) -> bool:
     return shares_events(plan) and not (x.is_list or x.only.is_condition or x.only.may_be_indicator)
 
 
+def holds_steps(plan: Plan) -> bool:
+    """Whether the engine computes a step once, however often it is read."""
+    return bool(plan.dialect.materialized)
+
+
 def x_var(plan: Plan) -> list[str]:
     """The column that tells x's variables apart, if there are several."""
     return ["x_var"] * (len(plan.x.variables) > 1)
@@ -99,13 +104,14 @@ def timelines(plan: Plan, window: Moments) -> Timelines:
     distinct = step(
         "distinct_moments",
         """
-        SELECT {moment}, xe.id AS x_id, {strata}
+        SELECT {moment}, r.time + {within} AS deadline, xe.id AS x_id, {strata}
         FROM {x_rows} r
         {its_event}
         WHERE r.x_value IS NOT NULL
         GROUP BY {moment}, xe.id
         """,
         moment=of("r", instant if is_one_column(plan) else moment),
+        within=window.within,
         strata=[f"{_sole_stratum(plan, stratum)} AS {stratum.name}" for stratum in plan.strata],
         x_rows=x_rows,
         its_event=events.join(plan, "x", "r", "LEFT JOIN"),
@@ -115,7 +121,7 @@ def timelines(plan: Plan, window: Moments) -> Timelines:
         """
         SELECT m.*, m.deadline <= t.last_time AS kept,
           s.first_time + {within} < m.time AND m.deadline < s.last_time AS present
-        FROM (SELECT *, time + {within} AS deadline FROM {distinct}) m
+        FROM {distinct} m
         JOIN {spans} s ON {same_unit}
         {its_group}
         """,
@@ -141,7 +147,7 @@ def timelines(plan: Plan, window: Moments) -> Timelines:
         same_rows = sql(
             "SELECT {instant}, deadline, x_id, x_id AS y_id FROM {moments}",
             instant=instant,
-            moments=moments,
+            moments=moments if holds_steps(plan) else distinct,
         )
         outcomes = Step("outcomes", same_rows, is_cheap=True)
     near = contacts(plan, window, moments, outcomes)
