@@ -76,7 +76,7 @@ def test_a_daily_cycle_is_allowed_for_in_a_log_longer_than_the_grid(engine):
     log = pa.table(
         {"unit": rng.integers(0, 100, rows), "event": np.where(is_x, "x", "y"), "t": hours}
     )
-    microseconds = pa.array((hours * 3.6e9).astype("datetime64[us]"))
+    microseconds = pa.array((hours * 3.6e9).astype(int), pa.timestamp("us", "UTC"))
     engine.load("log", log.append_column("ts", microseconds))
     row, exact = x_then_y(engine, time="ts", within="INTERVAL 1 HOUR"), order(log, 1)
     assert exact.observed_after > 1.4 * exact.observed_before

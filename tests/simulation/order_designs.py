@@ -132,16 +132,3 @@ def planted(rng: Generator, units: int = UNITS) -> pa.Table:
     t = t + rng.uniform(0, WITHIN, len(t))
     brings = (rng.random(len(t)) < 0.1) & (t < SPAN)
     return pa.concat_tables([_log(events), _log({"y": (unit[brings], t[brings])})])
-
-
-NO_ORDER = (
-    trend,
-    season,
-    prone_with_a_receipt,
-    staggered,
-    ties,
-    come_and_go,
-    dwindling,
-    y_may_end_the_log,
-    burst,
-)
