@@ -2,7 +2,7 @@
 
 import sys
 
-from duckconfirm.cli import main
+from duckconfirm.cli import run
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(run())

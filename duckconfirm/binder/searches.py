@@ -14,7 +14,7 @@ from duckconfirm.binder.survey import Survey
 from duckconfirm.counting.cells import least_n11
 from duckconfirm.counting.sql.variables import is_tested
 from duckconfirm.errors import Error
-from duckconfirm.measures.hypergeometric import chance_of_at_least
+from duckconfirm.measures.significance import exact
 from duckconfirm.planner.columns import Bins, Column, Kind, Side, Variable
 from duckconfirm.planner.plan import Activity, Plan
 from duckconfirm.planner.rules import DECILES, EveryPairPlan, RulePlan, RuleSearch
@@ -53,7 +53,7 @@ def rule_plan(plan: Plan, options: Options, members: Members, survey: Survey) ->
     )
     plan = replace(plan, x=replace(plan.x, variables=tuple(uncut)))
     search = RuleSearch(
-        chance_of_at_least,
+        exact("chance_of_at_least"),
         order=(),
         max_size=options.max_size,
         keep=options.keep,

@@ -1,5 +1,5 @@
 """The `duckconfirm` command."""
 
-from duckconfirm.cli.program import main
+from duckconfirm.cli.program import main, run
 
-__all__ = ["main"]
+__all__ = ["main", "run"]

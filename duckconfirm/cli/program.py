@@ -1,5 +1,6 @@
 """Runs one command, and turns whatever stops it into a message and an exit status."""
 
+import gc
 import io
 import os
 import sys
@@ -14,6 +15,16 @@ from duckconfirm.errors import refusal_in
 
 # What a shell reports for a process that SIGINT or SIGPIPE has ended.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
+_OBJECTS_BETWEEN_COLLECTIONS = 500_000
+
+
+def run() -> int:
+    """`main` for a process of its own, where collecting garbage costs more than it saves."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        return main()
+    finally:
+        gc.freeze()  # what is left goes with the process
 
 
 def main(argv: Sequence[str] | None = None) -> int:
