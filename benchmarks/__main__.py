@@ -7,9 +7,19 @@ import platform
 import duckdb
 
 from benchmarks.harness import report
-from benchmarks.jobs import all_pairs, columns, small, spark
+from benchmarks.jobs import (
+    all_pairs,
+    columns,
+    crosstabs,
+    first_release,
+    models,
+    rules,
+    small,
+    spark,
+)
 
-JOBS = all_pairs.JOBS | columns.JOBS | small.JOBS | spark.JOBS
+_TOPICS = (all_pairs, rules, columns, crosstabs, models, small, first_release, spark)
+JOBS = {name: job for topic in _TOPICS for name, job in topic.JOBS.items()}
 
 
 def main() -> int:

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,7 @@ class Job:
     peers: dict[str, Contender] = field(default_factory=dict)
     others: dict[str, Contender] = field(default_factory=dict)  # timed, but asked something else
     timeout: float = 120
+    tolerance: float = 1e-7  # relative, between the answers
 
 
 @dataclass(frozen=True)
@@ -91,14 +93,16 @@ def _peak_megabytes() -> float:
     return max(*peaks, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss) / 1024
 
 
-def output_of(*command: str) -> str:
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+def output_of(*command: str, folder: Path | None = None) -> str:
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
 
 
-def agree(ours: Any, theirs: Any) -> bool:
+def agree(ours: Any, theirs: Any, tolerance: float) -> bool:
     if isinstance(ours, list | tuple):
-        return len(ours) == len(theirs) and all(map(agree, ours, theirs))
-    return math.isclose(ours, theirs, rel_tol=1e-7)
+        return len(ours) == len(theirs) and all(
+            map(partial(agree, tolerance=tolerance), ours, theirs)
+        )
+    return math.isclose(ours, theirs, rel_tol=tolerance)
 
 
 def report(job: Job) -> bool:
@@ -113,7 +117,9 @@ def report(job: Job) -> bool:
             print(f"  {name:34} {timing.failure}", flush=True)
             continue
         differs = (
-            name not in job.others and not first.failure and not agree(first.answer, timing.answer)
+            name not in job.others
+            and not first.failure
+            and not agree(first.answer, timing.answer, job.tolerance)
         )
         all_agree &= not differs
         print(

@@ -35,6 +35,11 @@ def native(query: str, column: str | None = None) -> Call:
     return lambda: _column(con.sql(query), column)
 
 
+def as_arrow(query: str) -> Call:
+    con = duckdb.connect()
+    return lambda: len(con.sql(query).to_arrow_table())
+
+
 def stored(query: str, column: str | None = None, *, as_view: bool = False) -> Call:
     """A BI tool's way: DuckDB alone, on a file with our macros or a view in it."""
     import duckconfirm
@@ -51,10 +56,15 @@ def stored(query: str, column: str | None = None, *, as_view: bool = False) -> C
     return lambda: folder and _column(con.sql("FROM pairs" if as_view else query), column)
 
 
-def command_line(query: str, column: str) -> Call:
-    """The whole process, from start-up to exit."""
+def command_line(query: str, column: str, folder: Path | None = None) -> Call:
+    """The whole process, from start-up to exit. `folder` may hold another version of ours."""
     command = (sys.executable, "-m", "duckconfirm", "query", query, "--format", "csv")
-    return lambda: [float(row[column]) for row in csv.DictReader(io.StringIO(output_of(*command)))]
+
+    def run() -> list[float]:
+        rows = csv.DictReader(io.StringIO(output_of(*command, folder=folder)))
+        return [float(row[column]) for row in rows]
+
+    return run
 
 
 def script(module: str, query: str, column: str) -> Call:

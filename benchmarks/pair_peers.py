@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 
+from benchmarks.arrays import top
 from benchmarks.harness import Unavailable
 
 Z = 1.959963984540054
@@ -49,12 +48,7 @@ def top_lower_limits(n11: Any, x1: Any, y1: Any, n: Any) -> list[float]:
         high = (n01 + Z * Z / 2 + Z * np.sqrt(n01 * (1 - q) + Z * Z / 4)) / (x0 + Z * Z)
         a = low * (2 * p - low)
         lower = np.nan_to_num(a / (p * q + np.sqrt(a * (high - q) ** 2 + (q * (p - low)) ** 2)))
-    return _top(lower)
-
-
-def _top(values: Any) -> list[float]:
-    values = np.asarray(values)
-    return sorted(np.partition(values, -100)[-100:] if len(values) > 100 else values, reverse=True)
+    return top(lower)
 
 
 def ranked_sql(counts: str) -> str:
@@ -102,54 +96,6 @@ def self_join(question: Question, *, tuned: bool, source: str | None = None) -> 
         f"JOIN xs_n xm ON xm.g = p.g AND xm.e = p.x JOIN {ys}_n ym ON ym.g = p.g AND ym.e = p.y "
         "JOIN (SELECT g, count(DISTINCT unit) AS n FROM xs GROUP BY g) t ON t.g = p.g"
     )
-
-
-def _codes(column: pa.ChunkedArray) -> Any:
-    if isinstance(column.type, pa.BaseExtensionType):
-        column = column.cast(column.type.storage_type)
-    column = (
-        column.unify_dictionaries()
-        if pa.types.is_dictionary(column.type)
-        else column.dictionary_encode()
-    )
-    return np.concatenate([chunk.indices.to_numpy() for chunk in column.chunks])
-
-
-def _incidence(question: Question) -> tuple[Any, Any, Any]:
-    """Sparse unit-by-event matrices for x and y, and each x column's number of units."""
-    from scipy import sparse
-
-    table = pq.read_table(
-        question.path, columns=question.columns, read_dictionary=["event", question.y]
-    )
-    units = _codes(table["unit"])
-    groups = table[question.group].to_numpy() if question.group else np.zeros(1, np.int32)
-    matrices = []
-    for column in dict.fromkeys([question.y, "event"]):
-        events = _codes(table[column])
-        width = events.max() + 1
-        columns = events + groups * width if question.group else events
-        matrices.append(sparse.csr_array((np.ones(len(units), np.int32), (units, columns))))
-        matrices[-1].data[:] = 1
-    group_of_unit = np.zeros(units.max() + 1, np.int32)
-    if question.group:
-        group_of_unit[units] = groups
-    return matrices[-1], matrices[0], np.repeat(np.bincount(group_of_unit), width)
-
-
-def scipy_sparse(question: Question) -> Call:
-    def run() -> list[float]:
-        xs, ys, totals = _incidence(question)
-        both = (xs.T.tocsr() @ ys).tocoo()
-        kept = both.data >= question.min_count
-        if question.is_symmetric:
-            kept &= both.row != both.col
-        x, y = both.row[kept], both.col[kept]
-        return top_lower_limits(both.data[kept], xs.sum(axis=0)[x], ys.sum(axis=0)[y], totals[x])
-
-    import scipy.sparse  # noqa: F401 (imports are not timed)
-
-    return run
 
 
 def polars_join(question: Question) -> Call:
@@ -214,23 +160,7 @@ def pyfim(question: Question) -> Call:
         sides = [x] if question.is_symmetric else [x, y + 1]
         log = pl.concat(log.select(pl.exclude("event", question.y), item=side) for side in sides)
         groups = log.partition_by(question.group) if question.group else [log]
-        return _top([limit for group in groups for limit in mine(group)])
-
-    return run
-
-
-def mlxtend(question: Question) -> Call:
-    import pandas as pd
-    from mlxtend.frequent_patterns import fpgrowth
-
-    def run() -> list[float]:
-        held, _, _ = _incidence(question)
-        frame, n = pd.DataFrame.sparse.from_spmatrix(held.astype(bool)), held.shape[0]
-        sets = fpgrowth(frame, min_support=(question.min_count - 0.5) / n, max_len=2)
-        pairs = sets[sets["itemsets"].map(len) == 2]
-        x, y = np.array([tuple(pair) for pair in pairs["itemsets"]]).T
-        margins, n11 = held.sum(axis=0), np.tile(np.rint(pairs["support"] * n), 2)
-        return top_lower_limits(n11, margins[np.r_[x, y]], margins[np.r_[y, x]], n)
+        return top([limit for group in groups for limit in mine(group)])
 
     return run
 

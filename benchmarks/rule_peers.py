@@ -13,24 +13,15 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from scipy import sparse
 
+from benchmarks.arrays import codes as codes_of
+from benchmarks.arrays import top
 from benchmarks.rule_data import RuleLog, WideTable
-
-
-def _top(lifts: Any) -> list[float]:
-    lifts = np.asarray(lifts)
-    return sorted(np.partition(lifts, -100)[-100:] if len(lifts) > 100 else lifts, reverse=True)
-
-
-def _codes(column: pa.ChunkedArray) -> Any:
-    if not pa.types.is_dictionary(column.type):
-        column = pc.dictionary_encode(column)
-    return column.unify_dictionaries().combine_chunks().indices.to_numpy()
 
 
 def _incidence(log: RuleLog) -> Any:
     table = pq.read_table(log.path, read_dictionary=["event"])
     ones = np.ones(len(table), np.bool_)
-    return sparse.csr_array((ones, (_codes(table["unit"]), _codes(table["event"]))))
+    return sparse.csr_array((ones, (codes_of(table["unit"]), codes_of(table["event"]))))
 
 
 def pyfim(log: RuleLog, max_size: int) -> list[float]:
@@ -41,7 +32,7 @@ def pyfim(log: RuleLog, max_size: int) -> list[float]:
     baskets = [events[start:end] for start, end in pairwise(matrix.indptr.tolist())]
     # Mode `o` takes the support of the whole rule, and not of its premise.
     options = {"supp": -log.min_count, "conf": 0, "zmin": 2, "zmax": max_size + 1, "mode": "o"}
-    return _top([rule[2] for rule in fim.eclat(baskets, target="r", report="l", **options)])
+    return top([rule[2] for rule in fim.eclat(baskets, target="r", report="l", **options)])
 
 
 def rusket(log: RuleLog, max_size: int) -> list[float]:
@@ -65,12 +56,12 @@ def rusket(log: RuleLog, max_size: int) -> list[float]:
             lifts.append(counts[own] * units / (x1 * support[sets[:, place]]))
         order = np.argsort(sets @ powers)
         keys, known = (sets @ powers)[order], counts[own][order]
-    return _top(np.concatenate(lifts))
+    return top(np.concatenate(lifts))
 
 
 def numpy_bincount(wide: WideTable, max_size: int) -> list[float]:
     table = pq.read_table(wide.path, read_dictionary=wide.columns)
-    codes = [_codes(table[name]).astype(np.intp) for name in wide.columns]
+    codes = [codes_of(table[name]).astype(np.intp) for name in wide.columns]
     values, lifts = [int(column.max()) + 1 for column in codes], []
     failed = table["failed"].to_numpy()
     base = failed.mean()
@@ -85,7 +76,7 @@ def numpy_bincount(wide: WideTable, max_size: int) -> list[float]:
                 extend(own, cells * values[at], at + 1, size + 1)
 
     extend(failed.astype(np.intp), 2, 0, 1)
-    return _top(np.concatenate(lifts))
+    return top(np.concatenate(lifts))
 
 
 def group_by(wide: WideTable, max_size: int) -> list[float]:
@@ -93,7 +84,7 @@ def group_by(wide: WideTable, max_size: int) -> list[float]:
     with duckdb.connect() as con:
         con.execute("SET enable_progress_bar = false")
         table = pq.read_table(wide.path, read_dictionary=wide.columns)
-        codes = {name: _codes(table[name]).astype(np.uint8) for name in wide.columns}
+        codes = {name: codes_of(table[name]).astype(np.uint8) for name in wide.columns}
         con.register("codes", pa.table(codes | {"failed": table["failed"]}))
         con.execute("CREATE TABLE t AS FROM codes")
         base, lifts = pc.mean(table["failed"]).as_py(), []
@@ -103,4 +94,4 @@ def group_by(wide: WideTable, max_size: int) -> list[float]:
                     f"SELECT count_if(failed) / count(*) / {base} FROM t "
                     f"GROUP BY {', '.join(columns)} HAVING count_if(failed) >= {wide.min_count}"
                 ).fetchall()
-    return _top([lift for (lift,) in lifts])
+    return top([lift for (lift,) in lifts])
