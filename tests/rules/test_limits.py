@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from duckconfirm import Error
-from duckconfirm.counting.kernel import rule_mining, searches
+from duckconfirm.counting.kernel import rule_mining, searches, third_events
 from duckconfirm.counting.kernel.resources import Resources
 from duckconfirm.engines.duckdb.session import Session
 from tests.rules.asking import cells, log_of, rows_of, rules
@@ -110,6 +110,16 @@ def test_little_memory_gives_the_same_candidates(shrink):
     roomy = rows_of(query, log_of(has))
     shrink(3 << 20)
     assert len(roomy) >= 780 and rows_of(query, log_of(has)) == roomy
+
+
+def test_too_many_pairs_to_explain_are_refused_with_a_min_count_that_fits(monkeypatch):
+    log = log_of(np.tile(HAS[:, :10], 2))  # each event has a copy
+    query = "SELECT CONFOUNDERS(event, event, [event], per := unit, min_count := {}) FROM t"
+    least = np.sort(HAS[:, :10].sum(axis=0))[-4] + 1
+    monkeypatch.setattr(third_events, "MOST_ROWS", 6)
+    with pytest.raises(Error, match=f"Use `min_count := {least}`"):
+        rows_of(query.format(1), log)
+    assert len(rows_of(query.format(least), log)) == 6
 
 
 def test_progress_rises_and_an_interrupt_ends_the_search(monkeypatch):

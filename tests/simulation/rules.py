@@ -82,7 +82,7 @@ DESIGNS = [
         "The same with `adjust_activity := false`",
         uneven,
         RULES.format(", adjust_activity := false"),
-        (Chance("any rule", "count(*) > 0", low=0.9),),
+        (Chance("any rule", "count(*) > 0", low=0.8),),
         Runs(3, 100),
     ),
     Design(

@@ -24,6 +24,8 @@ from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.rules import ACTIVITY, ThirdEventSearch
 
 _BYTES_FOR_A_PAIR, _MOST_PAIRS = 160, 1 << 26
+# Each takes a pass over its pair's units, and up to a hundred tables for SQL to score.
+MOST_ROWS = 100_000
 
 
 class ThirdEventCounts(NamedTuple):
@@ -116,6 +118,12 @@ def _associated_pairs(
     step = 1 << 15
     pieces = workers.map(associated, range(0, max(1, len(found.counts)), step))
     pairs, n11 = map(np.concatenate, zip(*pieces, strict=True))
+    if len(pairs) > (most := MOST_ROWS // search.top):
+        raise Error(
+            f"CONFOUNDERS would have to explain {len(pairs):,} associated pairs. Use "
+            f"`min_count := {np.sort(n11)[-most - 1] + 1}`, which leaves at most {most:,}, or "
+            "make y one condition."
+        )
     return pairs, cells_of(pairs, n11)
 
 
