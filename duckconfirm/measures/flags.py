@@ -91,7 +91,7 @@ OF_ORDER = (
     Flag(
         "either_order",
         "either_order",
-        "x and y go together, but y is no likelier just after x than just before it",
+        "x and y go together, but the data do not show which comes first",
     ),
     Flag(
         "order_unknown",

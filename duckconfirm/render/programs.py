@@ -149,6 +149,8 @@ class _Writer:
                 return self.named(node.name.lower())
             case exp.Literal() if node.is_number:
                 return self.constant(float(node.name))
+            case exp.Boolean():
+                return self.constant(float(node.this))
             case exp.Paren():
                 return self._of(node.this)
             case exp.Neg():

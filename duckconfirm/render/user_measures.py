@@ -22,7 +22,7 @@ _RESERVED = re.compile(
     r"confirm|confirm_pairs|confounders|dependence|candidate|value|item|units|lookalike|family_size"
     r"|y_is_indicator|is_known|candidate_count|level|score|context_flags"
     r"|(adjusted|activity|clustered)_(rr_.*|q_value|e_value|expected_count|ic|ic_lower)|[xy](_column|_id|_var)?|key\d+|duckconfirm_.*"
-    r"|(n11|x1|n01|x0)_(n11|x1|n01|x0)|n[01]{3}"
+    r"|rules|(order|rate)_ratio.*|(n11|x1|n01|x0)_(n11|x1|n01|x0)|n[01]{3}"
 )
 _serial = count(1)
 

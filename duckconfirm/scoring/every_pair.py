@@ -47,8 +47,7 @@ class EveryPair(Confounders):
         sums = formulas.sums(["is_clear_adjusted"])
         is_clear = formulas.catalogue.definitions["is_clear_adjusted"].formula
         in_full = _NEARNESS.formula.replace("is_clear_adjusted", is_clear)
-        # A program has no Booleans.
-        nearness = score_program(formulas, Term("score", in_full.replace("false", "0")), sums)
+        nearness = score_program(formulas, Term("score", in_full), sums)
         assert rr_safe and nearness
         pooling = Sums(formulas, sums).program
         search = ThirdEventSearch(rr_safe, pooling, nearness, plan.top, plan.candidate_activity)

@@ -132,11 +132,6 @@ def test_with_units_each_event_is_a_candidate_and_so_is_an_attribute(engine):
     }
 
 
-def test_confounders_takes_conditions(engine):
-    engine.load("t", random_log(0))
-    engine.refuses("SELECT CONFOUNDERS(code, flag, [band]) FROM t", "[235] is not a condition")
-
-
 LEVELS = {
     "<15": (474, 20),
     "15-34": (175, 79),

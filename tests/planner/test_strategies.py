@@ -27,6 +27,8 @@ CALLS = {
     "CONFOUNDERS(a, b, [item, id])": AGAINST_ONE,
     "DEPENDENCE([item, a], b)": AGAINST_ONE,
     "DEPENDENCE([item, a, id], [item, a, id])": AGAINST_MANY,
+    "RULES(item, item, per := basket, keep := 'all', min_count := 1)": ["kernel_search"],
+    "CONFOUNDERS(item, item || '!', [a], level := 0.01)": ["sql_every_pair"],
 }
 PAIRS_SELECT = "SELECT CONFIRM(item, item, per := basket) FROM ev"
 
@@ -91,7 +93,7 @@ def test_explain_ends_with_the_strategy(con, verb, name):
     *plans, (key, value) = con.sql(f"{verb} SELECT {call} FROM ev").fetchall()
     assert plans
     assert key == "strategy"
-    assert value.startswith(f"CONFIRM is counted by {name}.")
+    assert value.startswith(f"{call.split('(')[0]} is counted by {name}.")
 
 
 def test_explain_has_a_line_for_each_call(con):

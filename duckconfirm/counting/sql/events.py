@@ -93,7 +93,7 @@ def _events(plan: Plan, side: Side, values: Step, grouped: Step, have_ids: bool)
             literal(dialect, side.only.column.label),
         )
         keeps = f"CASE WHEN has_reference THEN value <> {plan.versus} ELSE {refusal} END"
-    lookalikes = _lookalike_join(plan, side, values)
+    lookalikes = lookalike_join(plan, side, values)
     return step(
         f"{side.name}_events",
         """
@@ -173,7 +173,7 @@ def _one(variable: Variable, side: Side, plan: Plan) -> str:
     return value_of(variable, side, plan.dialect, one)
 
 
-def _lookalike_join(plan: Plan, side: Side, values: Step) -> Sql | None:
+def lookalike_join(plan: Plan, side: Side, values: Step) -> Sql | None:
     """Gives `alike` to each event whose label looks like another one."""
     texts = [v.var for v in side.variables if v.column.kind in (Kind.TEXT, Kind.UNKNOWN)]
     if not texts:

@@ -6,7 +6,6 @@ row or unit, which are few, and scoring ranks them.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 from duckconfirm.counting.cells import CELLS, CELLS_FROM_MARGINS
 from duckconfirm.counting.sql.contingency import Contingency
@@ -17,7 +16,7 @@ from duckconfirm.counting.sql.variables import unpivoted
 from duckconfirm.planner.columns import Side
 from duckconfirm.planner.plan import Plan, Question
 from duckconfirm.planner.rules import ACTIVITY, EveryPairPlan, same_fields
-from duckconfirm.planner.strategy import Cost, Counts, Strategy
+from duckconfirm.planner.strategy import Counts
 from duckconfirm.sqlgen.clauses import of, same, subquery, union_all
 from duckconfirm.sqlgen.template import Part, Sql, Step, sql, step
 from duckconfirm.sqlgen.values import cell_conditions, tally
@@ -149,7 +148,7 @@ def _of_attributes(plan: EveryPairPlan, pairs: Step, found: Mapping[str, Step]) 
     )
 
 
-def _of_rows(plan: Plan, source: Any) -> Counts:
+def of_rows(plan: Plan) -> Counts:
     assert isinstance(plan, EveryPairPlan) and plan.associated
     rows, dialect, strata = records(plan), plan.dialect, _strata(plan)
     crude = replace(Plan(**same_fields(plan)), question=Question.PAIRS, candidates=(), strata=())
@@ -213,14 +212,6 @@ def _of_rows(plan: Plan, source: Any) -> Counts:
         strata=strata,
     )
     return _counts(plan, pairs, tables, same("p", "t", pair))
-
-
-EVERY_PAIR_OF_ROWS: Strategy[Any] = Strategy(
-    "sql_every_pair",
-    lambda plan: isinstance(plan, EveryPairPlan) and not plan.unit,
-    lambda plan: Cost(len(plan.x.variables) * len(plan.y.variables) * len(plan.candidates)),
-    _of_rows,
-)
 
 
 def _strata(plan: Plan) -> Sequence[str]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from duckconfirm.counting.cells import CELLS
 from duckconfirm.counting.sql import every_pair
-from duckconfirm.counting.sql.events import _lookalike_join
+from duckconfirm.counting.sql.events import lookalike_join
 from duckconfirm.counting.sql.quantile_bins import range_label
 from duckconfirm.planner.columns import Kind, Side, Variable
 from duckconfirm.planner.plan import Plan
@@ -96,7 +96,7 @@ def _rules(plan: RulePlan, found: Tables) -> Counts:
             alikes=alikes or "",
         )
         for side, events in ((plan.x, found["x_events"]), (plan.y, found["y_events"]))
-        for alikes in [_lookalike_join(plan, side, events)]
+        for alikes in [lookalike_join(plan, side, events)]
     )
     places = range(1, plan.search.max_size + 1)
     labels = dialect.make_array(f"x{place}.label" for place in places)

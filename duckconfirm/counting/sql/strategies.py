@@ -1,13 +1,14 @@
-"""The ways to count in plain SQL. Every engine has them, and one of them supports every plan."""
+"""The ways to count in plain SQL. Every engine has them, and they can count all but a search."""
 
 from collections.abc import Callable
 from functools import partial
 
-from duckconfirm.counting.sql import cooccurrence, followup, tables
+from duckconfirm.counting.sql import cooccurrence, every_pair, followup, tables
 from duckconfirm.counting.sql.contingency import Contingency
 from duckconfirm.planner.columns import Kind, Variable
 from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.population import Moments
+from duckconfirm.planner.rules import EveryPairPlan
 from duckconfirm.planner.strategy import Cost, Counts, Strategy
 
 _MOST_GROUPING_SETS = 256  # each has a hash table of a few megabytes
@@ -62,5 +63,11 @@ SQL_STRATEGIES = (
     _in_sql("sql_cooccurrence", lambda plan: plan.is_incidence, _to_join, cooccurrence.count),
     _in_sql(
         "sql_followup", lambda plan: isinstance(plan.population, Moments), _to_join, followup.count
+    ),
+    _in_sql(
+        "sql_every_pair",
+        lambda plan: isinstance(plan, EveryPairPlan) and not plan.unit,
+        lambda plan: Cost(len(plan.x.variables) * len(plan.y.variables) * len(plan.candidates)),
+        every_pair.of_rows,
     ),
 )

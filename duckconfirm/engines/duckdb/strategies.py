@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from duckconfirm.binder.source import Source
-from duckconfirm.counting.sql.every_pair import EVERY_PAIR_OF_ROWS
 from duckconfirm.counting.sql.searches import NO_SEARCH
 from duckconfirm.counting.sql.strategies import SQL_STRATEGIES
 from duckconfirm.engines.duckdb.kernel import (
@@ -60,7 +59,6 @@ STRATEGIES: _Strategies = (
         is_compiled=True,
     ),
     *SQL_STRATEGIES,
-    EVERY_PAIR_OF_ROWS,
 )
 
 
@@ -73,7 +71,7 @@ def _chosen(counting: Counting) -> _Strategies:
     if counting == "auto":
         return STRATEGIES
     if counting == "sql":
-        return tuple(strategy for strategy in STRATEGIES if not strategy.is_compiled)
+        return SQL_STRATEGIES
     if counting == "kernel":
         return tuple(
             replace(s, cost=lambda plan: Cost(0)) if s.is_compiled else s for s in STRATEGIES

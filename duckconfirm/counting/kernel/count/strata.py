@@ -19,10 +19,8 @@ from duckconfirm.counting.kernel.runtime.arrow import is_set
 from duckconfirm.counting.kernel.runtime.interpreter import (
     LANES,
     LoadedProgram,
-    clear_sums,
-    copy,
     load,
-    run,
+    pool_lanes,
 )
 from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined, looping
 from duckconfirm.counting.kernel.runtime.workers import Workers
@@ -99,7 +97,7 @@ def _activity(plan: Plan, vocabulary: Vocabulary, matrix: Incidence, block: int)
     units = matrix.units[block]
     if plan.activity is None or plan.is_symmetric:
         return units.size * (plan.activity is not None)
-    ys = _count_below(matrix.csr.block(block), units.start, vocabulary.y_count)
+    ys = count_below(matrix.csr.block(block), units.start, vocabulary.y_count)
     return ys if plan.activity.side.name == "y" else units.size - ys
 
 
@@ -125,7 +123,7 @@ def _strata_of_slices(
 
 
 @compiled
-def _count_below(events: Array, starts: Array, limit: int) -> Array:
+def count_below(events: Array, starts: Array, limit: int) -> Array:
     """How many events of each CSR row have an id below `limit`."""
     counts = np.zeros(len(starts), np.int32)
     for unit in range(len(starts)):
@@ -156,7 +154,6 @@ def _pool(
     pairs: Pairs, strata: Strata, program: LoadedProgram, outputs: Array, tables: Array, out: Array
 ) -> None:
     """Fill `tables`, by stratum, cell and lane, for `LANES` pairs at a time and run the program."""
-    code, pass_starts, registers = program.code, program.pass_starts, program.registers
     for start in range(0, len(pairs.x), LANES):
         tables[:] = 0
         for lane in range(min(LANES, len(pairs.x) - start)):
@@ -174,11 +171,4 @@ def _pool(
                 if without_x != _LEFT_OUT:
                     tables[np.uint64(without_x), _N01, lane] += n01
                     tables[np.uint64(without_x), _N00, lane] += n00
-        clear_sums(code, registers)
-        for number in range(len(pass_starts) - 1):
-            for stratum in range(len(tables)):
-                for cell in range(_CELLS):
-                    copy(tables[stratum, cell], registers[cell])
-                run(code[pass_starts[number] : pass_starts[number + 1]], registers)
-        for output in range(len(outputs)):
-            copy(registers[outputs[output]], out[output, start:])
+        pool_lanes(tables, 0, program, outputs, out[:, start:])

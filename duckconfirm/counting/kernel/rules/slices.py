@@ -17,10 +17,9 @@ from duckconfirm.counting.kernel.rules.transactions import NO_EVENT, Transaction
 from duckconfirm.counting.kernel.runtime.interpreter import (
     LANES,
     LoadedProgram,
-    clear_sums,
     copy,
     load,
-    run,
+    pool_lanes,
 )
 from duckconfirm.counting.kernel.runtime.intrinsics import population_count
 from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined, looping
@@ -190,19 +189,3 @@ def pool(tables: Array, program: LoadedProgram, outputs: Array, sums: Array) -> 
     """Run a pooling program on tables by stratum, cell and row, into sums by output and row."""
     for start in range(0, tables.shape[2], LANES):
         pool_lanes(tables, start, program, outputs, sums[:, start:])
-
-
-@inlined
-def pool_lanes(
-    tables: Array, start: int, program: LoadedProgram, outputs: Array, sums: Array
-) -> None:
-    """The same for as many rows as there are lanes."""
-    code, pass_starts, registers = program
-    clear_sums(code, registers)
-    for number in range(len(pass_starts) - 1):
-        for stratum in range(len(tables)):
-            for cell in range(4):
-                copy(tables[stratum, cell, start:], registers[cell])
-            run(code[pass_starts[number] : pass_starts[number + 1]], registers)
-    for output in range(len(outputs)):
-        copy(registers[outputs[output]], sums[output])

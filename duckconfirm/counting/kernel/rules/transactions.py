@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from duckconfirm.counting.kernel.count.strata import _count_below
+from duckconfirm.counting.kernel.count.strata import count_below
 from duckconfirm.counting.kernel.ingest import incidence
 from duckconfirm.counting.kernel.ingest.dictionary import Factorized
 from duckconfirm.counting.kernel.ingest.event_ids import Vocabulary
@@ -87,7 +87,7 @@ class Transactions:
         """
         if self.is_symmetric or activity.counts_x:
             return self.size
-        ys = _count_below(self.csr.events, self.start, self.y_count)
+        ys = count_below(self.csr.events, self.start, self.y_count)
         return ys if activity.side.name == "y" else self.size - ys
 
     def described(self) -> tuple[pa.Table, pa.Table, pa.Table]:

@@ -10,14 +10,20 @@ import numpy as np
 
 from duckconfirm.counting.cells import cells_from_margins
 from duckconfirm.counting.kernel.ingest.incidence import END_OF_ROW, Csc, Csr
-from duckconfirm.counting.kernel.rules.slices import Slices, pool_lanes
+from duckconfirm.counting.kernel.rules.slices import Slices
 from duckconfirm.counting.kernel.rules.transactions import (
     NO_EVENT,
     Transactions,
     distinct_rows,
     holders_in_block,
 )
-from duckconfirm.counting.kernel.runtime.interpreter import LANES, LoadedProgram, load, run
+from duckconfirm.counting.kernel.runtime.interpreter import (
+    LANES,
+    LoadedProgram,
+    load,
+    pool_lanes,
+    run,
+)
 from duckconfirm.counting.kernel.runtime.intrinsics import prefetch
 from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined, looping
 from duckconfirm.counting.kernel.runtime.workers import Workers

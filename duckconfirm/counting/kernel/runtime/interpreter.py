@@ -110,3 +110,19 @@ def run(code: Array, registers: Array) -> None:
         elif op == Op.LN:
             for i in range(len(to)):
                 to[i] = np.log(a[i])
+
+
+@inlined
+def pool_lanes(
+    tables: Array, start: int, program: LoadedProgram, outputs: Array, sums: Array
+) -> None:
+    """Run a pooling program on tables by stratum, cell and row, for a lane's worth of rows."""
+    code, pass_starts, registers = program
+    clear_sums(code, registers)
+    for number in range(len(pass_starts) - 1):
+        for stratum in range(len(tables)):
+            for cell in range(4):
+                copy(tables[stratum, cell, start:], registers[cell])
+            run(code[pass_starts[number] : pass_starts[number + 1]], registers)
+    for output in range(len(outputs)):
+        copy(registers[outputs[output]], sums[output])

@@ -49,7 +49,7 @@ def supports_moments(plan: Plan) -> bool:
 def count(plan: Plan, source: Source[Session]) -> Counts:
     from duckconfirm.counting.kernel import cooccurrence
 
-    counted = scan(source, _rows(plan), partial(cooccurrence.count, plan))
+    counted = scan(source, rows_of_units(plan), partial(cooccurrence.count, plan))
     keys = list(map(restored, plan.keys))
     totals = step_over(counted.groups, "totals", [keys, "k"], source)
     x, y = (
@@ -74,7 +74,7 @@ def count(plan: Plan, source: Source[Session]) -> Counts:
     return counts_from_margins(plan, events, margins)
 
 
-def _rows(plan: Plan) -> Sql:
+def rows_of_units(plan: Plan) -> Sql:
     """The unit, keys, stratum, each variable's value and, in time order, the time and deadline."""
     rows = records(plan)
     columns = [labelled(key, f"r.{key.name}") for key in plan.keys]

@@ -7,7 +7,7 @@ from duckconfirm.counting.sql import searches
 from duckconfirm.counting.sql.population import records
 from duckconfirm.counting.sql.quantile_bins import as_number
 from duckconfirm.counting.sql.variables import value_of
-from duckconfirm.engines.duckdb.kernel.cooccurrence import _rows as rows_of_units
+from duckconfirm.engines.duckdb.kernel.cooccurrence import rows_of_units
 from duckconfirm.engines.duckdb.kernel.labels import (
     as_counted,
     can_label,
