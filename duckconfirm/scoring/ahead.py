@@ -32,6 +32,10 @@ def scored_ahead(
     held = engine.hold(source.last_statement(sql("FROM {tables}", tables=counts.tables)))
     if scored := engine.with_scores(held, scoring.inputs, scoring.query):
         held, counts = scored, replace(counts, columns=(*counts.columns, *scoring.names))
+    else:
+        # Straight from a table to a LIMIT, DuckDB would write each formula out in full, and that
+        # takes gigabytes.
+        held = f"WITH held AS {formulas.dialect.materialized}({held}) FROM held"
     return replace(counts, tables=Step("scored_counts", Sql(verbatim(held))))
 
 

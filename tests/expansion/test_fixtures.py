@@ -39,7 +39,7 @@ def restored(expansion):
 
 def shortened(expansion, full):
     """With a reference for each run of scoring steps that `full` has too."""
-    steps = list(STEP.finditer(full, full.index("    family_as_doubles AS")))
+    steps = list(STEP.finditer(full, full.index("    with_n AS")))
     while steps:
         runs = (steps[:length] for length in range(len(steps), 0, -1))
         run = next((r for r in runs if full[r[0].start() : r[-1].end()] in expansion), [])

@@ -34,7 +34,7 @@ def test_the_floor_is_a_little_below_the_chance_of_the_table():
     [
         ("event, event", "HAVING q_value < .05", True),
         ("event, event", "HAVING (rr > 1 AND q_value <= 0.1)", True),
-        ("event, event, min_count := 8", "GROUP BY unit % 2 HAVING q_value < 0.2", True),
+        ("event, event, min_count := 3", "GROUP BY unit % 2 HAVING q_value < 0.1", True),
         ("event, event, cluster := unit % 40", "HAVING q_value < 0.05", True),
         ("event, 't' || time", "HAVING q_value < 0.05", True),
         ("event, event", "HAVING q_value < 0.05 OR n11 = 3", False),

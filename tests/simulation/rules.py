@@ -83,7 +83,7 @@ DESIGNS = [
         uneven,
         RULES.format(", adjust_activity := false"),
         (Chance("any rule", "count(*) > 0", low=0.8),),
-        Runs(3, 100),
+        Runs(6, 100),
     ),
     Design(
         "A band of a number",

@@ -34,6 +34,13 @@ def test_the_rows_and_types_are_those_of_the_expansion(con, query):
     assert (ours.types, ours.fetchall()) == (plain.types, plain.fetchall())
 
 
+def test_too_many_rows_are_scored_by_the_statement():
+    con = duckconfirm.connect(config={"memory_limit": "200MB"})
+    query = "SELECT CONFIRM((i % 3000)::TEXT, i % 7 = 0) FROM range(9000) AS t(i) LIMIT 5"
+    assert con.sql(query).fetchall() == con.sql(con.expand(query)).fetchall()
+    assert kept_plans(con) == 0
+
+
 def test_other_columns_share_a_plan_and_few_plans_are_kept(con):
     for x in ("a", "NOT a", "id > 3"):
         con.sql(f"SELECT CONFIRM({x}, b) FROM ev")
