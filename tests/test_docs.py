@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from duckconfirm.cli import main
-from tests.support.data import ROOT
+from tests.support.data import ROOT, shared
 from tests.support.engines import spark_session
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -52,6 +52,13 @@ def test_snippets(page, con, capfd):
             for command in COMMAND.findall(code):
                 arguments = shlex.split(command, comments=True)
                 subprocess.run([sys.executable, "-m", *arguments], check=True)
+
+
+def test_the_drug_safety_example(capfd):
+    shutil.copy(shared("data/caers.csv"), "caers.csv")
+    page = (ROOT / "docs" / "confounding.md").read_text(encoding="utf-8")
+    [(query, output)] = re.findall(r'\$ duckconfirm query "(.*?)"\n(.*?)```', page, re.DOTALL)
+    assert printed(capfd, query) == output
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
