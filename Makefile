@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# duckconfirm runs on 3.15 too, but dbt and the older DuckDB clients do not yet.
+PYTHON ?= $(if $(shell python3.14 --version 2>/dev/null),python3.14,python3)
+NEWEST_PYTHON ?= python3.15
 BIN := .venv/bin
 # Spark is a large download, and no use without Java 17 or later.
 SPARK := $(if $(shell java -version 2>&1 | grep -E 'version "(1[7-9]|[2-9][0-9])'),spark)
@@ -9,11 +11,16 @@ OLD_CLIENTS := .venv/clients/duckdb-1.4 .venv/clients/duckdb-1.5
 QUICK_TESTS := tests/syntax tests/cli/test_formats.py tests/display/test_plot.py \
 	tests/kernel/test_settings.py tests/measures/test_exact_tests.py tests/trust/test_cache.py \
 	tests/trust/test_like_duckdb.py tests/cli/test_process.py
+QUICK_NEEDS := --editable '.[plot]' mpmath pandas polars pytest pytest-xdist pytz
 LOWEST := .venv/lowest
+NEWEST := .venv/newest
 # dbt pins many packages, so it has an environment of its own.
 DBT := .venv/dbt
+# Two peers in the benchmarks, fastapriori and GraphBLAS, have no build for a later Python.
+PEER_PYTHON ?= python3.13
+PEERS := .venv/peers
 
-.PHONY: demo test test-dbt test-lowest test-spark simulate lint generate fuzz bench old-clients
+.PHONY: demo test test-dbt test-lowest test-newest test-spark simulate lint generate fuzz bench old-clients
 
 demo: .venv/.core
 	$(BIN)/duckconfirm query examples/smoking_and_death.sql
@@ -27,6 +34,9 @@ test-dbt: .venv/.test $(DBT)/.installed
 # With each dependency at the lowest version that pyproject.toml allows.
 test-lowest: $(LOWEST)/.installed
 	NUMBA_CACHE_DIR=$(LOWEST)/numba $(LOWEST)/bin/pytest -n 2 -m "not spark" $(QUICK_TESTS)
+
+test-newest: $(NEWEST)/.installed
+	$(NEWEST)/bin/pytest -n 2 -m "not spark" $(QUICK_TESTS)
 
 test-spark: .venv/.test .venv/.spark
 	@$(if $(SPARK),,echo "The Spark tests need Java 17 or later."; exit 1)
@@ -49,7 +59,7 @@ generate: .venv/.core
 fuzz: .venv/.test
 	DUCKCONFIRM_FUZZ=50 $(BIN)/pytest -n 2 tests/fuzz
 
-bench: .venv/.bench $(addprefix .venv/.,$(SPARK))
+bench: .venv/.bench $(PEERS)/.installed $(addprefix .venv/.,$(SPARK))
 	$(BIN)/python -m benchmarks $(JOBS)
 
 .venv/.core: pyproject.toml
@@ -64,14 +74,25 @@ bench: .venv/.bench $(addprefix .venv/.,$(SPARK))
 $(LOWEST)/.installed: pyproject.toml scripts/lowest_versions.py
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(PYTHON) scripts/lowest_versions.py > $(LOWEST)/constraints.txt
-	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt --editable '.[plot]' \
-		mpmath pandas polars pytest pytest-xdist pytz
+	$(LOWEST)/bin/pip install --quiet --constraint $(LOWEST)/constraints.txt $(QUICK_NEEDS)
 	touch $@
 
-$(DBT)/.installed: pyproject.toml
-	$(PYTHON) -m venv --clear $(DBT)
-	$(DBT)/bin/pip install --quiet --editable '.[dbt]'
+$(NEWEST)/.installed: pyproject.toml
+	$(NEWEST_PYTHON) -m venv --clear $(NEWEST)
+	$(NEWEST)/bin/pip install --quiet $(QUICK_NEEDS)
 	touch $@
+
+$(DBT)/.installed: pyproject.toml scripts/dbt_requirements.py
+	$(PYTHON) -m venv --clear $(DBT)
+	$(DBT)/bin/pip install --quiet --no-deps dbt-core dbt-duckdb
+	$(DBT)/bin/python scripts/dbt_requirements.py > $(DBT)/requirements.txt
+	$(DBT)/bin/pip install --quiet --no-warn-conflicts --editable . --requirement $(DBT)/requirements.txt
+	touch $@
+
+$(PEERS)/.installed:
+	@$(PEER_PYTHON) -m venv --clear $(PEERS) && \
+		$(PEERS)/bin/pip install --quiet duckdb fastapriori pyarrow python-graphblas scipy && \
+		touch $@ || echo "fastapriori and GraphBLAS will be left out. Set PEER_PYTHON to a Python 3.13."
 
 old-clients: $(OLD_CLIENTS)
 

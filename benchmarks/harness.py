@@ -1,18 +1,18 @@
 """Runs each contender in a process of its own, so that peak memory is its own too."""
 
 import math
-import multiprocessing
 import os
 import re
 import resource
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,8 @@ Contender = Callable[[], Callable[[], Any]]
 
 # A contender is repeated until it passes one of these, in runs and in seconds.
 _ENOUGH = ((7, 0), (4, 3), (1, 12))
+_ROOT = Path(__file__).parents[1]
+_PEER_PYTHON = _ROOT / ".venv/peers/bin/python"
 
 
 @dataclass(frozen=True)
@@ -47,41 +49,56 @@ class Unavailable(Exception):
     """A peer that is not installed, or cannot take this input."""
 
 
+@dataclass(frozen=True)
+class OnPeerPython:
+    """A peer with no build for our Python, which `make bench` installs under an older one."""
+
+    contender: Contender
+
+    def __call__(self) -> Callable[[], Any]:
+        return self.contender()
+
+
 def measure(contender: Contender, timeout: float) -> Timing:
     """The best of several runs, after imports and set-up."""
-    context = multiprocessing.get_context("spawn")
-    receiver, sender = context.Pipe(duplex=False)
-    process = context.Process(target=_run, args=(contender, sender))
-    process.start()
-    assert process.pid
-    sender.close()
+    python = _PEER_PYTHON if isinstance(contender, OnPeerPython) else Path(sys.executable)
+    if not python.exists():
+        return Timing(failure="not installed")
+    ours, theirs = Pipe()
+    code = f"from benchmarks.harness import serve; serve({theirs.fileno()})"
+    process = subprocess.Popen(
+        [python, "-c", code], cwd=_ROOT, pass_fds=[theirs.fileno()], process_group=0
+    )
+    theirs.close()
+    ours.send(contender)
     timing = Timing(failure=f"over {timeout:.0f} s")
     try:
-        while receiver.poll(timeout):
-            timing = receiver.recv()
+        while ours.poll(timeout):
+            timing = ours.recv()
     except EOFError:
-        process.join()
-        if process.exitcode:
-            timing = Timing(failure=f"exit code {process.exitcode}")
+        if process.wait():
+            timing = Timing(failure=f"exit code {process.returncode}")
     finally:
         # A peer's R or Java must not run on, and slow the next contender.
         with suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
     return timing
 
 
-def _run(contender: Contender, results: Connection) -> None:
-    os.setpgrp()
+def serve(descriptor: int) -> None:
+    """In the contender's process: time it, and send the best time so far after each run."""
+    parent = Connection(descriptor)
     try:
-        call = contender()
+        call = parent.recv()()
         times: list[float] = []
         while not any(len(times) >= runs and sum(times) >= seconds for runs, seconds in _ENOUGH):
             start = time.perf_counter()
             answer = call()
             times.append(time.perf_counter() - start)
-            results.send(Timing(min(times), _peak_megabytes(), answer))
+            parent.send(Timing(min(times), _peak_megabytes(), answer))
     except (Unavailable, ImportError, MemoryError) as error:
-        results.send(Timing(failure=str(error) or type(error).__name__))
+        parent.send(Timing(failure=str(error) or type(error).__name__))
 
 
 def _peak_megabytes() -> float:

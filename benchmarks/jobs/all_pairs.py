@@ -6,7 +6,7 @@ from functools import partial
 
 from benchmarks import interfaces, matrix_peers, pair_peers
 from benchmarks.data import Log, parquet
-from benchmarks.harness import Contender, Job
+from benchmarks.harness import Contender, Job, OnPeerPython
 from benchmarks.pair_peers import Question, self_join
 
 LONG = Log()
@@ -24,10 +24,10 @@ def against_peers(title: str, log: Log, **facts: str) -> Job:
     peers: dict[str, Contender] = {
         "SciPy sparse": partial(matrix_peers.scipy_sparse, question),
         "sparse_dot_topn": partial(matrix_peers.sparse_dot_topn, question),
-        "GraphBLAS": partial(matrix_peers.graphblas, question),
+        "GraphBLAS": OnPeerPython(partial(matrix_peers.graphblas, question)),
         "BLAS": partial(matrix_peers.blas, question),
         "rusket": partial(matrix_peers.rusket, question),
-        "fastapriori": partial(matrix_peers.fastapriori, question),
+        "fastapriori": OnPeerPython(partial(matrix_peers.fastapriori, question)),
         "PyFIM": partial(pair_peers.pyfim, question),
         "arules": partial(pair_peers.arules, question),
         "Polars": partial(pair_peers.polars_join, question),

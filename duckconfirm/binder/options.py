@@ -98,7 +98,7 @@ class Options:
     versus_is_text: bool = False  # so it can name a range
 
     @staticmethod
-    def of(request: Request, engine: Engine) -> "Options":
+    def of(request: Request, engine: Engine) -> Options:
         statement = request.statement
         given = {name: span for name, span in request.options.items() if name in _RULES}
         for name, span in given.items():

@@ -4,7 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from duckconfirm.binder.engine import Described, Engine, Rereading
 from duckconfirm.binder.scope import ctes_read, in_scope
@@ -18,13 +18,11 @@ from duckconfirm.syntax.request import Request
 from duckconfirm.syntax.selects import table_names
 from duckconfirm.syntax.tokens import Kind, names_called_in, nodes_within
 
-E = TypeVar("E", bound=Engine, covariant=True)
-
 _FILTERS = ("WHERE", "USING SAMPLE")
 _SMALL, _FIRST = 200_000, 20_000  # values
 
 
-class Source(Generic[E]):
+class Source[E: Engine]:
     """A source that is small, or would not give the same rows again, is read once and held."""
 
     def __init__(self, request: Request, engine: E) -> None:

@@ -30,7 +30,7 @@ class Destination:
     file: Path | None  # None for standard output
 
     @staticmethod
-    def of(format_name: str | None, file: Path | None) -> "Destination":
+    def of(format_name: str | None, file: Path | None) -> Destination:
         if file is None:
             return Destination(format_name or "table", None)
         implied = _FORMAT_OF_ENDING.get(file.suffix.lower(), format_name)

@@ -43,7 +43,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Otherwise Python would complain at exit, when it flushes what is left.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _PIPE_CLOSED
-    except (KeyboardInterrupt, duckdb.InterruptException):
+    except KeyboardInterrupt, duckdb.InterruptException:
         if received:
             return signals.status_after(received[0])
         tell("Interrupted.")

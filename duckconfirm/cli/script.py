@@ -27,7 +27,7 @@ class Script:
     file: Path | None
 
     @staticmethod
-    def read(argument: str) -> "Script":
+    def read(argument: str) -> Script:
         """The SQL that a command-line argument holds or names."""
         file = Path(argument) if _SQL_FILE.fullmatch(argument) else None
         if file:

@@ -21,7 +21,7 @@ class Grid(NamedTuple):
     cells: int  # after which it starts again
 
     @staticmethod
-    def of(window: Moments) -> "Grid":
+    def of(window: Moments) -> Grid:
         """Folding at whole weeks, or else at whole days, keeps their cycles."""
         width = window.width / CELLS_IN_A_WINDOW
         for cycle in (7 * _DAY, _DAY) if window.time.kind is Kind.TIME else ():

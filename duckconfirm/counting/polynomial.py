@@ -20,16 +20,16 @@ class Polynomial:
         self.terms = {factors: times for factors, times in totals.items() if times}
 
     @staticmethod
-    def of(*factors: str) -> "Polynomial":
+    def of(*factors: str) -> Polynomial:
         return Polynomial([(factors, 1)])
 
-    def __add__(self, other: "Polynomial") -> "Polynomial":
+    def __add__(self, other: Polynomial) -> Polynomial:
         return Polynomial([*self.terms.items(), *other.terms.items()])
 
-    def __sub__(self, other: "Polynomial") -> "Polynomial":
+    def __sub__(self, other: Polynomial) -> Polynomial:
         return self + Polynomial((factors, -times) for factors, times in other.terms.items())
 
-    def __mul__(self, other: "Polynomial") -> "Polynomial":
+    def __mul__(self, other: Polynomial) -> Polynomial:
         pairs = product(self.terms.items(), other.terms.items())
         return Polynomial((a + b, m * n) for (a, m), (b, n) in pairs)
 

@@ -24,7 +24,7 @@ class Brief:
     total: int
 
     @staticmethod
-    def of(result: DuckDBPyRelation, most: int) -> "Brief | None":
+    def of(result: DuckDBPyRelation, most: int) -> Brief | None:
         """None if the user chose the columns. The result must be held."""
         origin = origin_of(result)
         if not (origin and origin.is_bare and has_findings(result) and len(result)):

@@ -69,7 +69,7 @@ class Cells:
     total: int  # rows in the result, shown or not
 
     @staticmethod
-    def of(result: DuckDBPyRelation, most: int | None = None) -> "Cells":
+    def of(result: DuckDBPyRelation, most: int | None = None) -> Cells:
         result = held(result)
         first = result if most is None else result.limit(most)
         # DuckDB spells every other type best, and needs no Python library for it.

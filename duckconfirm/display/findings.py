@@ -38,7 +38,7 @@ class Findings:
     @staticmethod
     def of(
         result: Any, x: str | None = None, y: str | None = None, level: float | None = None
-    ) -> "Findings":
+    ) -> Findings:
         """From a DuckDB relation, or a pandas, Polars or Arrow table."""
         if origin := origin_of(result):
             x, y, level = x or origin.x, y or origin.y, level or origin.level
@@ -64,7 +64,7 @@ class Findings:
     def count(self, condition: str) -> int:
         return len(self.relation.filter(condition))
 
-    def narrowed(self, query: str) -> "Findings":
+    def narrowed(self, query: str) -> Findings:
         relation = select_from(self.relation, query).materialize()
         return replace(self, relation=relation, total=len(relation))
 
@@ -174,7 +174,7 @@ def _as_relation(result: Any) -> DuckDBPyRelation:
         relation: DuckDBPyRelation = Caller({"result": result}, {})(
             duckdb.connect().sql, "FROM result"
         )
-    except (duckdb.InvalidInputException, duckdb.CatalogException):
+    except duckdb.InvalidInputException, duckdb.CatalogException:
         raise Error(
             "Expected a result of con.sql(...), or a pandas, Polars or Arrow table, "
             f"not {type(result).__name__}."

@@ -21,7 +21,7 @@ class Names:
     y_column: str | None
 
     @staticmethod
-    def of(rows: Sequence[Finding]) -> "Names":
+    def of(rows: Sequence[Finding]) -> Names:
         return Names(_only_column(row.x for row in rows), _only_column(row.y for row in rows))
 
     def x(self, event: Event | None) -> str:

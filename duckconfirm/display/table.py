@@ -23,7 +23,7 @@ class _Strip:
     is_numeric: bool
 
     @staticmethod
-    def of(column: Column, widest: int | None) -> "_Strip":
+    def of(column: Column, widest: int | None) -> _Strip:
         texts = [printable(text) for text in (column.name, *column.texts)]
         needed = max(map(width, texts))
         if widest and needed > widest:  # text wraps, but a number stays whole
@@ -103,7 +103,7 @@ def _runs(strips: list[_Strip], room: int) -> list[list[_Strip]]:
 def _panel_lines(strips: Sequence[_Strip], gap: str = _GAP) -> Iterator[str]:
     for row in range(len(strips[0].texts)):
         for parts in zip_longest(*(strip.cell(row) for strip in strips), fillvalue=""):
-            yield gap.join(map(_Strip.padded, strips, parts)).rstrip()
+            yield gap.join(map(_Strip.padded, strips, parts, strict=True)).rstrip()
         if row == 0:
             yield gap.join("-" * strip.width for strip in strips)
 

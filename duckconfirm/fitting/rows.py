@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -13,16 +13,17 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Sums = dict[Any, Any]  # each value has a `+`
-State = TypeVar("State")
 
 BATCH_ROWS = 1 << 17
 
 
 class Rows(Protocol):
-    def summed(self, function: Callable[[pa.RecordBatch, State], Sums], state: State) -> Sums:
+    def summed[State](
+        self, function: Callable[[pa.RecordBatch, State], Sums], state: State
+    ) -> Sums:
         """The `total` of the function over the batches. It and its state can be pickled."""
 
-    def sample(self, share: float) -> "Rows":
+    def sample(self, share: float) -> Rows:
         """About this share of the rows, the same ones in every pass."""
 
 
@@ -42,7 +43,9 @@ class LocalRows:
     read: Callable[[], Iterable[pa.RecordBatch]]
     threads: int = 1
 
-    def summed(self, function: Callable[[pa.RecordBatch, State], Sums], state: State) -> Sums:
+    def summed[State](
+        self, function: Callable[[pa.RecordBatch, State], Sums], state: State
+    ) -> Sums:
         def in_order(pool: ThreadPoolExecutor) -> Iterator[Sums]:
             running: deque[Future[Sums]] = deque()
             for batch in self._batches():
@@ -56,7 +59,7 @@ class LocalRows:
         with ThreadPoolExecutor(self.threads) as pool:
             return total(in_order(pool))
 
-    def sample(self, share: float) -> "LocalRows":
+    def sample(self, share: float) -> LocalRows:
         rng = np.random.default_rng(0)
         kept = [batch.filter(rng.random(len(batch)) < share) for batch in self._batches()]
         return LocalRows(pa.Table.from_batches(kept).combine_chunks().to_batches)
@@ -79,12 +82,12 @@ class Tally:
     parts: tuple[tuple[pa.Array, Array], ...]
 
     @staticmethod
-    def of(keys: pa.Array, terms: Array) -> "Tally":
+    def of(keys: pa.Array, terms: Array) -> Tally:
         coded = keys.dictionary_encode(null_encoding="encode")
         sums = sums_by(coded.indices.to_numpy(), len(coded.dictionary), terms)
         return Tally(((coded.dictionary, sums),))
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         both = Tally(self.parts + other.parts)
         first, *rest = (len(keys) for keys, _ in both.parts)
         return Tally((both.merged(),)) if sum(rest) >= first else both

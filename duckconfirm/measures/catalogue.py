@@ -85,11 +85,11 @@ class Catalogue:
             )
         return measure
 
-    def plus(self, *measures: Measure) -> "Catalogue":
+    def plus(self, *measures: Measure) -> Catalogue:
         new = tuple(measure for measure in measures if measure.name not in self._named)
         return _extended(self, new) if new else self
 
-    def redefining(self, terms: Sequence[Term]) -> "Catalogue":
+    def redefining(self, terms: Sequence[Term]) -> Catalogue:
         return Catalogue(self.measures, (*self.terms, *terms))
 
 

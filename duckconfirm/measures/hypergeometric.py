@@ -5,8 +5,6 @@ one from n10 and n01. Probabilities come from Stirling's series and cell devianc
 2000), since differences of log-gammas lose all their digits when counts are in the billions.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache

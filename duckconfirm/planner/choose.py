@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 from itertools import product
-from typing import TypeVar
 
 from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.strategy import Size, Strategy
 
-S = TypeVar("S")
 
-
-def choose(
+def choose[S](
     strategies: Sequence[Strategy[S]], plan: Plan, size: Size, startup: float
 ) -> list[Strategy[S]]:
     """Those that support the plan, cheapest first. A compiled one also pays `startup`."""
@@ -20,7 +17,7 @@ def choose(
     )
 
 
-def rows_that_matter(strategies: Sequence[Strategy[S]], plan: Plan, startup: float) -> int:
+def rows_that_matter[S](strategies: Sequence[Strategy[S]], plan: Plan, startup: float) -> int:
     """Beyond so many rows the choice stays the same, so no more need be read to make it."""
     compiled, plain = (
         [s.cost(plan).per_row for s in strategies if s.is_compiled == wanted and s.supports(plan)]

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from duckconfirm.planner.plan import Plan
 from duckconfirm.sqlgen.template import Step
-
-S = TypeVar("S", contravariant=True)
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class FallBack(Exception):
 
 
 @dataclass(frozen=True)
-class Strategy(Generic[S]):
+class Strategy[S]:
     """One way to count. `S` is the kind of source that it reads."""
 
     name: str

@@ -23,7 +23,7 @@ class Function:
     formulas: Formulas
 
     @staticmethod
-    def named(name: str, formulas: Formulas) -> "Function":
+    def named(name: str, formulas: Formulas) -> Function:
         measure = None if name == STRUCT_NAME else formulas.catalogue.functions[name]
         return Function(name, measure, formulas)
 

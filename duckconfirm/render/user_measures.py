@@ -59,7 +59,7 @@ def name_taken(name: str) -> Error:
 def _checked_formula(name: str, formula: str, catalogue: Catalogue) -> str:
     try:
         tree = parse(formula)
-    except (SqlglotError, RecursionError):
+    except SqlglotError, RecursionError:
         tree = None
     forbidden = (exp.Query, exp.AggFunc, exp.Window, exp.Placeholder, exp.Star, exp.Alias)
     if not isinstance(tree, exp.Condition) or tree.find(*forbidden) or "\0" in formula:

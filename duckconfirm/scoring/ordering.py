@@ -10,10 +10,10 @@ class SortKey(NamedTuple):
     breaks_ties: bool = False  # it is ours, and only makes the order repeatable
 
     @staticmethod
-    def of(column: str, direction: str, *, breaks_ties: bool = False) -> "SortKey":
+    def of(column: str, direction: str, *, breaks_ties: bool = False) -> SortKey:
         return SortKey(f"{column} {direction} NULLS LAST", column, direction, breaks_ties)
 
     @staticmethod
-    def strongest(ratio: str) -> "SortKey":
+    def strongest(ratio: str) -> SortKey:
         """By how far the ratio is from 1, on either side."""
         return SortKey(f"abs(ln({ratio})) DESC", ratio, "DESC")

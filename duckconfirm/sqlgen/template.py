@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from textwrap import dedent
-from typing import NewType, NoReturn, TypeAlias
+from typing import NewType, NoReturn
 
 Verbatim = NewType("Verbatim", str)
 
@@ -34,7 +34,7 @@ class _Declared:
 @dataclass(frozen=True)
 class Sql(_Declared):
     text: str
-    reads: tuple["Step", ...] = ()  # once for each mention
+    reads: tuple[Step, ...] = ()  # once for each mention
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Step(_Declared):
     is_cheap: bool = False  # to compute again, so it is not held even if it is read twice
 
 
-Part: TypeAlias = str | Sql | Step | Iterable["Part"]
+type Part = str | Sql | Step | Iterable[Part]
 
 
 def sql(template: str, /, **parts: Part) -> Sql:

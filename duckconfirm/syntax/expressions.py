@@ -44,7 +44,7 @@ class Item:
     alias: str | None
 
     @staticmethod
-    def of(nodes: Span, statement: Statement) -> "Item":
+    def of(nodes: Span, statement: Statement) -> Item:
         if len(nodes) > 2 and key_at(nodes, 1) == ":" and key_at(nodes, 2) not in (":", "="):
             return Item(nodes, nodes[2:], nodes[0].text.strip("'"))
         if len(nodes) > 2 and key_at(nodes, len(nodes) - 2) == "AS":
@@ -121,19 +121,19 @@ class Identity:
     qualifiers: tuple[str, ...]  # one for each token, and mostly empty
 
     @staticmethod
-    def of(span: Span, tables: Collection[str | None]) -> "Identity":
+    def of(span: Span, tables: Collection[str | None]) -> Identity:
         pairs = _qualified_tokens(unwrapped(span), tables)
         return Identity(tuple(token for token, _ in pairs), tuple(table for _, table in pairs))
 
     @staticmethod
-    def of_column(name: str) -> "Identity":
+    def of_column(name: str) -> Identity:
         return Identity((f'"{folded(name)}',), ("",))
 
-    def mentions(self, part: "Identity") -> bool:
+    def mentions(self, part: Identity) -> bool:
         size = len(part.tokens)
         return any(self.tokens[at : at + size] == part.tokens for at in range(len(self.tokens)))
 
-    def matches(self, other: "Identity") -> bool:
+    def matches(self, other: Identity) -> bool:
         """`item` is `s.item`, but `a.item` is not `b.item`."""
         return self.tokens == other.tokens and all(
             ours == theirs or not ours or not theirs

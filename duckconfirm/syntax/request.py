@@ -73,7 +73,7 @@ class Request:
         return self.function.upper()
 
     @staticmethod
-    def of(call: Call, statement: Statement) -> "Request | None":
+    def of(call: Call, statement: Statement) -> Request | None:
         """The request, or None where CONFIRM is the plain struct function."""
         if call.name not in SPREADING_FUNCTIONS:
             return None

@@ -29,7 +29,7 @@ class Statement:
         self._edits: list[tuple[int, int, str]] = []  # in order, and never overlapping
 
     @staticmethod
-    def all_in(script: str, dialect: Dialect) -> list["Statement"]:
+    def all_in(script: str, dialect: Dialect) -> list[Statement]:
         """The script's statements. Each takes in the comments before it, and its semicolon."""
         statements, start, first = [], 0, 0
         nodes = read(script, dialect)

@@ -40,7 +40,7 @@ class Node:
     start: int
     end: int
     key: str = ""  # a word in capitals, a symbol, or an opening bracket
-    items: list["Node"] = field(default_factory=list)
+    items: list[Node] = field(default_factory=list)
 
     @property
     def name(self) -> str | None:
@@ -137,7 +137,7 @@ def _flat_nodes(text: str, dialect: Dialect) -> list[Node]:
         tokens = _tokenizer(dialect)(dialect=dialect.name).tokenize(
             text.translate(_INVISIBLE_SPACES)
         )
-    except (sqlglot.TokenError, ValueError, IndexError):
+    except sqlglot.TokenError, ValueError, IndexError:
         raise Unreadable("The query has a quote or comment that is never closed.") from None
     nodes: list[Node] = []
     for token in tokens:

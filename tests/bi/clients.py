@@ -122,5 +122,5 @@ def _in_order(rows):
 def _number_or_text(text):
     try:
         return float(text) if math.isfinite(float(text)) else text
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return text

@@ -83,7 +83,7 @@ class Design:
         summary = f"SELECT {aggregates} FROM ({self.query})"
         if "GROUP BY run" in self.query:
             summary += " GROUP BY run"
-            samples = [pa.concat_tables(map(_numbered, samples, range(runs)))]
+            samples = [pa.concat_tables(map(_numbered, samples, range(runs), strict=False))]
         outcomes = []
         with duckconfirm.connect(config={"threads": 1}) as con:
             for sample in samples:

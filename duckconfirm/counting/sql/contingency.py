@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, product
-from typing import TypeVar
 
 from duckconfirm.counting.sql.variables import unpivoted, value_of
 from duckconfirm.planner.columns import Column, Kind, Side, Variable
@@ -17,7 +16,6 @@ from duckconfirm.sqlgen.template import Sql, Step, sql
 from duckconfirm.sqlgen.values import tally
 
 Pair = tuple[Variable, Variable]
-T = TypeVar("T")
 
 # For candidates, x and y as one variable, which numbers the cells from 3 for n11 to 0 for n00.
 CELL = Side("y", (Variable(Column("cell", "", "TINYINT", Kind.INTEGER), var=-1),), is_list=False)
@@ -36,7 +34,7 @@ class Contingency:
     y: Side
 
     @staticmethod
-    def of(plan: Plan) -> "Contingency":
+    def of(plan: Plan) -> Contingency:
         if plan.question is not Question.CANDIDATES:
             return Contingency(plan, plan.x, plan.y)
         columns = tuple(c for c in plan.candidates if not c.is_event_column)
@@ -213,5 +211,5 @@ class Contingency:
         )
 
 
-def _in_passes(sets: list[T]) -> list[list[T]]:
+def _in_passes[T](sets: list[T]) -> list[list[T]]:
     return [sets[at : at + _SETS_IN_A_PASS] for at in range(0, len(sets), _SETS_IN_A_PASS)]

@@ -20,7 +20,7 @@ class Events(NamedTuple):
     y: Step
 
     @staticmethod
-    def in_rows(plan: Plan, x_rows: Step, y_rows: Step, grouped: Step) -> "Events":
+    def in_rows(plan: Plan, x_rows: Step, y_rows: Step, grouped: Step) -> Events:
         """From each side's rows of `x_var` and `x_value`. Every group has a row in `grouped`."""
         x, y = (
             step(
@@ -40,7 +40,7 @@ class Events(NamedTuple):
         return Events.among(plan, x, y, grouped, have_ids=False)
 
     @staticmethod
-    def among(plan: Plan, x: Step, y: Step, grouped: Step, *, have_ids: bool) -> "Events":
+    def among(plan: Plan, x: Step, y: Step, grouped: Step, *, have_ids: bool) -> Events:
         """From each side's distinct keys, `var` and `value`, which may have an `id` already."""
         x_events = _events(plan, plan.x, x, grouped, have_ids)
         if shares_events(plan):

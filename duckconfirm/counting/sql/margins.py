@@ -26,7 +26,7 @@ class Margins(NamedTuple):
     gaps: Step | None = None  # where rows are counted, the pairs of variables that NULLs cost some
 
     @staticmethod
-    def mirrored(plan: Plan, totals: Step, x: Step, triangle: Step) -> "Margins":
+    def mirrored(plan: Plan, totals: Step, x: Step, triangle: Step) -> Margins:
         """Where both sides have the same events, from the pairs with x_id below y_id."""
         dialect, strata = plan.dialect, plan.stratum_names
         both_ways = dialect.make_array(

@@ -1,7 +1,5 @@
 """Chooses a chart for a result."""
 
-from __future__ import annotations
-
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, Literal, get_args
 

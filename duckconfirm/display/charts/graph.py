@@ -45,7 +45,7 @@ def graph(nodes: Sequence[Node], links: Sequence[Link], *, has_arrows: bool) -> 
         for (x, y), text in zip(centres.tolist(), texts, strict=True)
         for at, line in enumerate(text)
     ]
-    edges = list(map(_edge, links, lines, label_places(lines)))
+    edges = list(map(_edge, links, lines, label_places(lines), strict=True))
     return _drawn(edges, boxes, words, has_arrows)
 
 

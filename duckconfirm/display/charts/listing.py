@@ -22,7 +22,7 @@ class Listing:
     notes: list[str]
 
     @staticmethod
-    def of(findings: Findings, limit: int) -> "Listing":
+    def of(findings: Findings, limit: int) -> Listing:
         distinct = without_twins(findings)
         rows = distinct.findings.first(limit)
         notes = []

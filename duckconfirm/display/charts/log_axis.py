@@ -20,7 +20,7 @@ class LogAxis:
     has_infinity: bool
 
     @staticmethod
-    def around(values: Iterable[float]) -> "LogAxis":
+    def around(values: Iterable[float]) -> LogAxis:
         values = set(values)
         finite = [0.8, 1.25, *(value for value in values if 0 < value < math.inf)]
         margin = (max(finite) / min(finite)) ** _MARGIN

@@ -1,7 +1,5 @@
 """A DuckDB connection that understands CONFIRM."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import wraps

@@ -15,7 +15,7 @@ class Caller:
     locals: Mapping[str, Any]
 
     @staticmethod
-    def of_this_function() -> "Caller":
+    def of_this_function() -> Caller:
         frame = sys._getframe(2)
         return Caller(frame.f_globals, {} if frame.f_locals is frame.f_globals else frame.f_locals)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import duckdb
 
@@ -26,9 +26,8 @@ from duckconfirm.syntax.request import SPREADING_FUNCTIONS
 from duckconfirm.syntax.statement import Statement
 from duckconfirm.syntax.tokens import Unreadable
 
-R = TypeVar("R")
 # Given a statement, its parameters, and its session if it was expanded.
-Run = Callable[[Any, Any, Session | None], R]
+type Run[R] = Callable[[Any, Any, Session | None], R]
 
 # A quick look that lets most SQL through without being tokenized.
 _MAYBE_CALLED = re.compile(r'\b(\w++)"?\s*+(?:\(|/\*|--)')
@@ -65,7 +64,7 @@ class Runner:
         # DROP MACRO names a function without calling it.
         return "drop" in text and ("macro" in text or "function" in text)
 
-    def pass_through(self, query: Any, params: Any, run: Run[R]) -> R:
+    def pass_through[R](self, query: Any, params: Any, run: Run[R]) -> R:
         """Run SQL that has none of our syntax, exactly as it was given."""
         if self.tables:
             self.tables.drop()
@@ -74,7 +73,7 @@ class Runner:
         finally:
             self.functions.note_having_run(text_of(query))
 
-    def run(self, caller: Caller, query: Any, params: Any, run: Run[R]) -> R:
+    def run[R](self, caller: Caller, query: Any, params: Any, run: Run[R]) -> R:
         """As in DuckDB, parameters belong to the last statement."""
         statements = self._statements(text_of(query))
         if not any(self.may_be_ours(_outline(statement)) for statement in statements):
@@ -102,7 +101,7 @@ class Runner:
         except Unreadable:
             return []
 
-    def _run_one(self, statement: Statement, caller: Caller, params: Any, run: Run[R]) -> R:
+    def _run_one[R](self, statement: Statement, caller: Caller, params: Any, run: Run[R]) -> R:
         self.tables.drop()
         session = self._session(statement, caller, params, is_plain=False)
         try:

@@ -173,7 +173,7 @@ class Session:
 
     def describe(self, query: str, *, with_collations: bool = False) -> list[Described]:
         relation = self.relation(f"{query} LIMIT 0")
-        columns = list(map(described, relation.columns, relation.types))
+        columns = list(map(described, relation.columns, relation.types, strict=True))
         texts = {
             value: name
             for name, type_ in zip(relation.columns, relation.types, strict=True)

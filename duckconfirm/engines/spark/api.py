@@ -37,7 +37,7 @@ def sql(
         catalogue = catalogue.plus(user_measure(name, definition, "", catalogue))
     try:
         (statement,) = Statement.all_in(query, SPARK)
-    except (Unreadable, ValueError):
+    except Unreadable, ValueError:
         return spark.sql(query, args)  # for Spark to say what is wrong
     ours = {name for name in _ours(statement, catalogue) if not spark.catalog.functionExists(name)}
     if not ours:

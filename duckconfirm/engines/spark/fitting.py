@@ -26,7 +26,7 @@ class _Rows:
         parts = self.frame.mapInArrow(of_partition, "sums BINARY").collect()
         return total(pickle.loads(part.sums) for part in parts)
 
-    def sample(self, share: float) -> "_Rows":
+    def sample(self, share: float) -> _Rows:
         self.cached.append(self.frame.sample(fraction=min(1.0, share), seed=0).cache())
         return _Rows(self.cached[-1], self.cached)
 

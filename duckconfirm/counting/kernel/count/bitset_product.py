@@ -23,7 +23,7 @@ class BitColumns(NamedTuple):
     valid: Array  # for each column, which bitset is where it is not NULL
 
     @staticmethod
-    def of(batch: pa.RecordBatch, names: list[str]) -> "BitColumns":
+    def of(batch: pa.RecordBatch, names: list[str]) -> BitColumns:
         """Pack the named columns, which have a byte for each row."""
         columns = [pa.concat_arrays([c]) if c.offset else c for c in map(batch.column, names)]
         with_nulls = [position for position, column in enumerate(columns) if column.null_count]

@@ -21,7 +21,7 @@ class QuantileBins:
     highs: Array
 
     @staticmethod
-    def of(numbers: Array, weights: Array, bins: Bins) -> "QuantileBins":
+    def of(numbers: Array, weights: Array, bins: Bins) -> QuantileBins:
         """Find the bins, sorting `numbers` in place.
 
         NULL comes as NaN, and is left out. `weights` is empty if each row counts once.

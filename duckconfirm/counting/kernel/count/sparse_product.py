@@ -37,7 +37,7 @@ class Mask(NamedTuple):
         min_y_rows: int,
         *,
         is_triangle: bool,
-    ) -> "Mask":
+    ) -> Mask:
         """Pair each wanted x with the y's of its group that occur in `min_y_rows` input rows.
 
         Those y's are one range of ids, because a group's events are numbered commonest first.

@@ -51,7 +51,7 @@ class Strata(NamedTuple):
         return int(self.totals.shape[1])
 
     @staticmethod
-    def of(plan: Plan, vocabulary: Vocabulary, matrix: Incidence, workers: Workers) -> "Strata":
+    def of(plan: Plan, vocabulary: Vocabulary, matrix: Incidence, workers: Workers) -> Strata:
         """Count the margins, and write each unit's slice in the header of its CSR row."""
         span = 1 + matrix.largest_unit
         # Counts in the same bands, with and without x, can share a slice.

@@ -47,7 +47,7 @@ class RowsByUnit(NamedTuple):
     deadlines: Array
 
     @staticmethod
-    def of(block: Block) -> "RowsByUnit":
+    def of(block: Block) -> RowsByUnit:
         """The block's labels must already have become event ids."""
         rows = block.rows
         return _sort_by_unit(rows.labels, rows.clock, block.unit_of_row, block.unit_starts())

@@ -99,7 +99,7 @@ class Factorized:
     values: dict[str, pa.Array]  # of each column, by code
 
     @staticmethod
-    def of(columns: Mapping[str, pa.Array], rows: int) -> "Factorized":
+    def of(columns: Mapping[str, pa.Array], rows: int) -> Factorized:
         if not columns:
             return Factorized(np.zeros(rows, np.int32), 1, {})
         codes = NO_CONTEXT

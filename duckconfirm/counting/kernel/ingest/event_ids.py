@@ -51,7 +51,7 @@ class Vocabulary:
         return np.bincount(self.group_of_label[label_of_unit], minlength=self.groups.count)
 
     @staticmethod
-    def of(plan: Plan, parts: Sequence[LocalLabels]) -> "Vocabulary":
+    def of(plan: Plan, parts: Sequence[LocalLabels]) -> Vocabulary:
         # Until the end, arrays over labels follow the order of `parts`, not of the labels.
         labels = np.concatenate([part.labels for part in parts])
         groups = Factorized.of(_concatenated(parts, plan.key_names), len(labels))

@@ -32,7 +32,7 @@ class Runs(NamedTuple):
     slices: int
 
     @staticmethod
-    def of(units: Transactions, slice_of_unit: Array | None = None) -> "Runs":
+    def of(units: Transactions, slice_of_unit: Array | None = None) -> Runs:
         slices = 1 if slice_of_unit is None else int(slice_of_unit.max()) + 1
         codes, start, weight = units.group, units.start, units.weight
         if (span := slices * len(units.units_by_group)) == 1:

@@ -28,7 +28,7 @@ class Counts(NamedTuple):
     units: Array  # for each event, in its group
 
     @staticmethod
-    def of(units: Transactions, frequent: Frequent, workers: Workers) -> "Counts":
+    def of(units: Transactions, frequent: Frequent, workers: Workers) -> Counts:
         events = np.arange(len(units.support))[:, None]
         inner = np.flatnonzero(frequent.itemsets[:, -1] == NO_EVENT)
         counted = [(events, units.support), (frequent.itemsets[inner], frequent.counts[inner])]
@@ -60,11 +60,11 @@ class Rules(NamedTuple):
         is_x = np.arange(self.itemset.shape[1]) != self.y_place[:, None]
         return np.asarray(self.itemset[is_x].reshape(-1, self.itemset.shape[1] - 1))
 
-    def take(self, which: Array | slice) -> "Rules":
+    def take(self, which: Array | slice) -> Rules:
         return Rules(*(column[which] for column in self))
 
     @staticmethod
-    def joined(pieces: Sequence["Rules"]) -> "Rules":
+    def joined(pieces: Sequence[Rules]) -> Rules:
         return Rules(*map(np.concatenate, zip(*pieces, strict=True)))
 
 

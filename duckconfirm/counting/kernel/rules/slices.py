@@ -44,7 +44,7 @@ class Slices(NamedTuple):
         return int(self.stratum.max()) + 1
 
     @staticmethod
-    def of(units: Transactions, activity: Activity | None, most_left_out: int) -> "Slices":
+    def of(units: Transactions, activity: Activity | None, most_left_out: int) -> Slices:
         counts = units.activity(activity) if activity else np.zeros(len(units.label), np.int32)
         left_out = np.arange(most_left_out + 1) * bool(activity and activity.counts_x)
         seen = np.flatnonzero(np.bincount(counts))

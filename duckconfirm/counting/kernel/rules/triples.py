@@ -63,7 +63,7 @@ class Yardstick(NamedTuple):
     score: int
 
     @staticmethod
-    def of(search: ThirdEventSearch) -> "Yardstick":
+    def of(search: ThirdEventSearch) -> Yardstick:
         _, *read = search.nearness.inputs
         sums, nearness = np.array([search.pooling.outputs[s] for s in read]), load(search.nearness)
         code = nearness.code[nearness.pass_starts[1] :]  # the first pass is for a family's size

@@ -7,7 +7,7 @@ counts a reference in `compiled` code, so do it before the loop.
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -16,10 +16,9 @@ from numpy.typing import NDArray
 from duckconfirm.counting.kernel.runtime.cache import SourcesCache
 
 Array = NDArray[Any]
-F = TypeVar("F", bound=Callable[..., Any])
 
 
-def compiled(function: F, **options: bool) -> F:
+def compiled[F: Callable[..., Any]](function: F, **options: bool) -> F:
     """Compile on first use, and keep the code for later processes."""
     dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError, OSError):  # no folder is writable
@@ -27,12 +26,12 @@ def compiled(function: F, **options: bool) -> F:
     return cast(F, dispatcher)
 
 
-def looping(function: F) -> F:
+def looping[F: Callable[..., Any]](function: F) -> F:
     """Compile without reference counting. Slices then cost nothing, but no array can be made."""
     return compiled(function, _nrt=False)
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """Compile a helper into its callers. A real call would count references to each array."""
     return cast(F, numba.njit(forceinline=True, error_model="numpy", _nrt=False)(function))
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import get_ident, local
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,9 +13,6 @@ from numpy.typing import DTypeLike
 from duckconfirm.counting.kernel.resources import Resources
 from duckconfirm.counting.kernel.runtime.jit import Array
 from duckconfirm.counting.kernel.runtime.memory import Memory
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class Workers:
@@ -38,7 +35,7 @@ class Workers:
         self._pool.shutdown(cancel_futures=True)
         self.memory.close()
 
-    def map(self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def map[T, R](self, work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Results in order. Items are taken just ahead, so a stream is never held whole."""
         failures: list[BaseException] = []
 
@@ -60,7 +57,7 @@ class Workers:
         while running:
             yield running.popleft().result()
 
-    def each(
+    def each[T, R](
         self, work: Callable[[T], R], items: Sequence[T], progress: tuple[float, float]
     ) -> Iterator[R]:
         """Like `map`, moving the progress from one percentage to another."""
@@ -70,7 +67,7 @@ class Workers:
             yield result
 
 
-class PerThread(dict[int, T]):
+class PerThread[T](dict[int, T]):
     """An accumulator for each thread, made on first use, so that adding to it needs no lock.
 
     A thread reaches its own as `own`. Merge `values()` once the work is done.

@@ -1,7 +1,7 @@
 """Streams a query's rows into the kernel, and hands its tables back to DuckDB."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from duckconfirm.binder.source import Source
 from duckconfirm.engines.duckdb.session import Session
@@ -11,10 +11,8 @@ from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.strategy import FallBack
 from duckconfirm.sqlgen.template import Part, Sql, Step, sql, step, verbatim
 
-R = TypeVar("R")
 
-
-def scan(
+def scan[R](
     source: Source[Session], rows: Sql, count: Callable[[Any, Any], R | None], text_bytes: int = 0
 ) -> R:
     """`count` takes the batches and the workers, and returns None if there are no rows."""
