@@ -135,4 +135,4 @@ def contributions(batch: pa.RecordBatch, fitted: Fitted) -> Sums:
 
 def _moments(values: Array, chunk: Chunk, among: Array) -> Array:
     powers: Sequence[Array] = [chunk.weighted(values**power, among) for power in range(3)]
-    return np.sum(powers, axis=2)  # type: ignore[no-any-return]
+    return np.sum(powers, axis=2)

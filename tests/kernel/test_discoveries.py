@@ -61,7 +61,7 @@ def test_the_rows_are_those_of_plain_sql(con, monkeypatch, call, rest, drops):
     )
     query = (
         f"SELECT CONFIRM({call}, per := unit, measures := ['q_value']) FROM log {rest} "
-        "ORDER BY x, y, n00, n11"
+        "ORDER BY x, y, n00, n11, n10"
     )
     con.counting = KERNEL
     rows = con.sql(query).fetchall()
