@@ -13,6 +13,7 @@ from duckconfirm.fitting.design import Chunk, Design
 from duckconfirm.fitting.rows import Array, Rows, Sums, sums_by, total
 
 _CERTAIN = 30.0  # log odds
+_FACTORS = 16
 _MAX_PASSES = 70
 # Of Newton's decrement, the squared distance from the maximum in standard errors.
 _TOLERANCE, _TOLERANCE_WITH_MANY_ROWS, _TOLERANCE_OF_A_START = 1e-10, 0.02, 1.0
@@ -188,7 +189,7 @@ def _derivatives(batch: pa.RecordBatch, state: _Pass) -> Sums:
             spread = chunk.weighted(fitted * (1 - fitted), among)
             sums: Sums = {
                 "gradient": products(chunk.weighted(residual, among), chunk, design),
-                "likelihood": chunk.weighted(np.log(1 - abs(residual)), among).sum(axis=1),
+                "likelihood": _log_likelihood(residual, chunk, among),
                 "curvature": spread.sum(axis=1),
             }
             for place, used in state.need_information.items():
@@ -204,3 +205,11 @@ def _derivatives(batch: pa.RecordBatch, state: _Pass) -> Sums:
             yield sums
 
     return total(parts())
+
+
+def _log_likelihood(residual: Array, chunk: Chunk, among: Array) -> Array:
+    """A logarithm is dear, so rows that count alike are multiplied first, too few to underflow."""
+    chances = np.subtract(1, abs(residual))
+    if chunk.weight is None and chunk.known is None and not chances.shape[1] % _FACTORS:
+        chances = chances.reshape(len(chances), _FACTORS, -1).prod(axis=1)
+    return np.asarray(chunk.weighted(np.log(chances), among).sum(axis=1))

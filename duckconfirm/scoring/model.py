@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import product
 from statistics import NormalDist
 
 from duckconfirm.binder.engine import Engine
@@ -11,7 +12,7 @@ from duckconfirm.counting.sql.nulls import NULL_VAR
 from duckconfirm.errors import Error
 from duckconfirm.fitting.request import Estimate, Event, Fit, Request
 from duckconfirm.measures.clustered import MANY_CLUSTERS
-from duckconfirm.planner.columns import Variable
+from duckconfirm.planner.columns import Kind, Variable
 from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.strategy import Counts
 from duckconfirm.scoring.model_rows import EventKey, covariate, model_rows
@@ -89,7 +90,7 @@ class _Fits:
         wanted = self._wanted()
         for number, group, x, y, left_out, _ in wanted:
             for key in (x, y):
-                events.setdefault(key, Event(f"event{len(events)}"))
+                events.setdefault(key, Event(_covariate_of(key, plan) or f"event{len(events)}"))
             fits[group][number] = Fit(events[x], events[y], left_out)
         request = Request(
             tuple(map(covariate, (*plan.covariates, *plan.candidates))),
@@ -142,6 +143,17 @@ class _Fits:
             )
             for fit, group, x_var, x, y_var, y, safe_z in rows
         ]
+
+
+def _covariate_of(event: EventKey, plan: Plan) -> str | None:
+    """Where x is itself a covariate of the other fits, they can then share one model of y."""
+    if event.side != "x" or not plan.is_tabular or plan.versus is not None:
+        return None
+    for x, other in product(plan.x.variables, plan.covariates):
+        is_one = other.is_binary and other.column.kind is Kind.INTEGER and event.text == "1"
+        if x.var == other.var == event.var and (is_one or (x.is_condition and other.is_condition)):
+            return other.name
+    return None
 
 
 def _names(variables: Sequence[Variable], vars_: set[int], *, among: bool) -> frozenset[str]:
