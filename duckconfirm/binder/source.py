@@ -88,12 +88,12 @@ class Source[E: Engine]:
             query = with_steps(sql("SELECT * FROM {rows}", rows=rows), self.engine.dialect)
             return self.engine.describe(self._probe(query), with_collations=True)
         # It may name the columns of an outer query.
-        if self._request.may_be_correlated and not self.engine.binds(self._everything):
+        if self._request.may_be_correlated and not self.engine.binds(self.everything):
             self.is_correlated, self._probes_filters = True, False
-            if not self.engine.binds(self._everything):
+            if not self.engine.binds(self.everything):
                 self._probes_outer_tables = True
                 self._probes_filters = not self._request.statement.macro_parameters
-        described = self.engine.describe(self._everything, with_collations=True)
+        described = self.engine.describe(self.everything, with_collations=True)
         if len(described) != len(self.expressions) + len(self.aliases):
             raise Error(
                 "An argument or key spreads into several columns. "
@@ -127,15 +127,15 @@ class Source[E: Engine]:
             if self._rereading is Rereading.NOTHING and not self.engine.runs_now:
                 return most + 1
             self._hold_if_unrepeatable()
-            if self.engine.is_local and self.engine.scanned_rows(self._everything) <= 2 * most:
-                self._head, count = self.engine.hold_first(self._everything, most + 1)
+            if self.engine.is_local and self.engine.scanned_rows(self.everything) <= 2 * most:
+                self._head, count = self.engine.hold_first(self.everything, most + 1)
                 if count <= most:
                     self._held, self._row_count = self._head, count
             self._more_rows_than = most
         return most + 1 if self._row_count is None else self._row_count
 
     def hold(self) -> None:
-        self._held = self._held or self.engine.hold(self._everything)
+        self._held = self._held or self.engine.hold(self.everything)
 
     def statement(self, query: Sql) -> str:
         """A whole statement that runs the query on the source, which may then be read again."""
@@ -158,7 +158,7 @@ class Source[E: Engine]:
     def _rereading(self) -> Rereading:
         spans = [self._request.select.nodes, *(cte.nodes for ctes in self._scope for cte in ctes)]
         called = {name for span in spans for name in names_called_in(span)}
-        return self.engine.rereading(self._everything, called)
+        return self.engine.rereading(self.everything, called)
 
     def _hold_if_unrepeatable(self) -> None:
         if self._rereading is not Rereading.SAME and self.engine.runs_now:
@@ -167,7 +167,7 @@ class Source[E: Engine]:
             raise used_up("Arrow stream")
 
     @property
-    def _everything(self) -> str:
+    def everything(self) -> str:
         return self._probe(sql("SELECT * FROM {source}", source=self.step))
 
     @property

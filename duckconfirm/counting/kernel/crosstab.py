@@ -1,10 +1,13 @@
 """Counts many columns of any type against many, over rows.
 
-Each column is encoded once and held. Each pair of columns is then counted from the codes.
+Each column is encoded once and held. Columns with few values are packed into one byte, so that one
+pass over two packs reduces the rows to a small weighted table, which serves all their pairs.
 """
 
-from collections.abc import Callable, Iterable, Sequence
-from itertools import product
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, product
 from threading import Lock
 from typing import NamedTuple
 
@@ -12,8 +15,9 @@ import numpy as np
 import pyarrow as pa
 
 from duckconfirm.counting.kernel.count.contingency import Contexts
+from duckconfirm.counting.kernel.count.packing import Pack, packs_of
 from duckconfirm.counting.kernel.ingest.dictionary import Dictionary
-from duckconfirm.counting.kernel.runtime.arrow import table_of, to_arrow
+from duckconfirm.counting.kernel.runtime.arrow import table_of, to_arrow, values_at
 from duckconfirm.counting.kernel.runtime.jit import Array, compiled, read_only
 from duckconfirm.counting.kernel.runtime.memory import Memory
 from duckconfirm.counting.kernel.runtime.workers import Workers
@@ -24,6 +28,7 @@ _MOST_CELLS = 1 << 20  # in a table that is counted in an array, not by sorting
 _BYTES_FOR_A_VALUE, _COPIES = 250, 4
 _BYTES_TO_SORT_A_ROW = 48
 _PAIRS_FOR_A_TALLY = 4  # in memory, both ways round
+_ROWS_FOR_A_PACKED_CELL = 64
 
 
 def count(
@@ -47,11 +52,26 @@ def count(
     if not (held := list(workers.map(encode, numbered))):
         return None
     wanted = {(a, b) for a, b in product(plan.x.vars, plan.y.vars) if a != b}
-    pairs = sorted((a, b) for a, b in wanted if a < b or (b, a) not in wanted)
+    sizes = {var: column.size for var, column in columns.items()}
+    most_cells = sum(batch.rows for batch in held) // _ROWS_FOR_A_PACKED_CELL
+    packs = packs_of(sizes, most_values=math.isqrt(most_cells // contexts.count))
+    for batch, pack in product(held, packs):
+        if len(pack.vars) > 1:
+            own = [batch.codes.pop(var)() for var in pack.vars]
+            batch.codes[pack.vars[0]] = memory.hold(pack.packed(own))
+    pack_of, pairs = {var: pack for pack in packs for var in pack.vars}, defaultdict(list)
+    for a, b in sorted((a, b) for a, b in wanted if a < b or (b, a) not in wanted):
+        pairs[tuple(sorted((pack_of[a], pack_of[b])))].append((a, b))
 
-    def count_pair(pair: tuple[int, int]) -> list[pa.Table]:
-        shape = (contexts.count, *(columns[var].size for var in pair))
-        (context, *codes), counts = _cells(held, pair, shape, workers)
+    def count_packs(two: tuple[Pack, ...]) -> Iterator[list[pa.Table]]:
+        (context, first, second), counts = _cells(held, two, contexts.count, workers)
+        codes = two[0].unpacked(first) | two[1].unpacked(second)
+        for a, b in pairs[two]:
+            shape = (contexts.count, sizes[a], sizes[b])
+            yield described((a, b), *_summed((context, codes[a], codes[b]), shape, counts))
+
+    def described(pair: tuple[int, int], cells: tuple[Array, ...], counts: Array) -> list[pa.Table]:
+        context, *codes = cells
         sides = [
             (np.full(len(counts), var, np.int32), columns[var].texts_of(own))
             for var, own in zip(pair, codes, strict=True)
@@ -63,8 +83,9 @@ def count(
             if order in wanted
         ]
 
+    counted = workers.each(lambda two: list(count_packs(two)), [*pairs], progress=(50, 95))
     tables, tallies = list[pa.Table](), 0
-    for found in workers.each(count_pair, pairs, progress=(50, 95)):
+    for found in chain.from_iterable(counted):
         tables, tallies = tables + found, tallies + len(found[0])
         if not memory.holds_pairs(_PAIRS_FOR_A_TALLY * tallies):
             raise FallBack
@@ -77,7 +98,7 @@ class _Held(NamedTuple):
     rows: int
     contexts: Callable[[], Array]  # empty if there is only one
     weights: Callable[[], Array]  # empty if each row counts once
-    codes: dict[int, Callable[[], Array]]
+    codes: dict[int, Callable[[], Array]]  # by var, and once packed by the first var of the pack
 
 
 class _Column:
@@ -91,7 +112,7 @@ class _Column:
         with self._lock:
             codes, first_rows = self._dictionary.encode(batch[self._name])
             if len(first_rows):
-                new = batch[self._name].take(to_arrow(first_rows)).cast(pa.string())
+                new = values_at(batch[self._name], first_rows).cast(pa.string())
                 self._memory.reserve(_BYTES_FOR_A_VALUE * len(new) + _COPIES * new.nbytes)
                 self._values.append(new)
                 self.size += len(new)
@@ -101,11 +122,26 @@ class _Column:
         return pa.chunked_array(self._values).take(to_arrow(codes))
 
 
+def _summed(
+    codes: tuple[Array, ...], shape: tuple[int, ...], weights: Array
+) -> tuple[tuple[Array, ...], Array]:
+    """The distinct combinations of the codes, and the weight or number of rows of each."""
+    places = np.ravel_multi_index(codes, shape)
+    if (size := math.prod(shape)) <= 4 * len(places):
+        cells, cell_of_row = np.arange(size), places
+    else:
+        cells, cell_of_row = np.unique(places, return_inverse=True)
+    counts = np.zeros(len(cells), np.int64)
+    np.add.at(counts, cell_of_row, weights if len(weights) else 1)
+    return np.unravel_index(cells[counts > 0], shape), counts[counts > 0]
+
+
 def _cells(
-    held: list[_Held], pair: tuple[int, int], shape: tuple[int, ...], workers: Workers
+    held: list[_Held], packs: tuple[Pack, ...], context_count: int, workers: Workers
 ) -> tuple[tuple[Array, ...], Array]:
     """The context and the two codes of each cell that is not zero, and its count."""
-    size, rows = shape[0] * shape[1] * shape[2], sum(batch.rows for batch in held)
+    shape, pair = (context_count, *(pack.size for pack in packs)), [p.vars[0] for p in packs]
+    size, rows = math.prod(shape), sum(batch.rows for batch in held)
     if size <= min(_MOST_CELLS, 16 * rows):
         counts = np.zeros(size, np.int64)
         for batch in held:
@@ -120,11 +156,7 @@ def _cells(
     contexts = np.concatenate([batch.contexts() for batch in held])
     weights = np.concatenate([batch.weights() for batch in held])
     codes = (np.concatenate([batch.codes[var]() for batch in held]) for var in pair)
-    places = np.ravel_multi_index((contexts if len(contexts) else 0, *codes), shape)
-    cells, cell_of_row = np.unique(places, return_inverse=True)
-    counts = np.zeros(len(cells), np.int64)
-    np.add.at(counts, cell_of_row, weights if len(weights) else 1)
-    return np.unravel_index(cells, shape), counts
+    return _summed((contexts if len(contexts) else np.zeros(1, int), *codes), shape, weights)
 
 
 @compiled

@@ -134,6 +134,10 @@ class Session:
     def scanned_rows(self, query: str) -> int:
         return scanned_rows(self._plan_of(query))
 
+    def parquet_rows(self, query: str) -> int:
+        """The same, or 0 unless the scan is of Parquet."""
+        return self.scanned_rows(query) if "PARQUET" in self._plan_of(query) else 0
+
     def _plan_of(self, query: str) -> str:
         if query not in self._plans:
             self._plans[query] = self.rows(f"EXPLAIN (FORMAT JSON) {query}")[-1][1]

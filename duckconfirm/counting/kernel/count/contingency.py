@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from duckconfirm.counting.kernel.ingest.dictionary import NO_CONTEXT, Dictionary
-from duckconfirm.counting.kernel.runtime.arrow import table_of, to_arrow, to_numpy
+from duckconfirm.counting.kernel.runtime.arrow import table_of, to_arrow, to_numpy, values_at
 from duckconfirm.counting.kernel.runtime.jit import Array, compiled, read_only, with_room
 from duckconfirm.planner.strategy import FallBack
 
@@ -98,7 +98,7 @@ class Contingency:
             values = values.cast(pa.int64())
         codes, first_rows = self._dictionary.encode(values, contexts)
         if len(first_rows):
-            new_values = values.take(to_arrow(first_rows))
+            new_values = values_at(values, first_rows)
             self._cells.append(table_of({"context": contexts[first_rows], "value": new_values}))
             self._count += len(first_rows)
             self._counts = with_room(self._counts, self._count)

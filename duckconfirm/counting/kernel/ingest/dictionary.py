@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from duckconfirm.counting.kernel.ingest.hashing import GOLDEN, bytes_of, mix, two_words_at, word_at
-from duckconfirm.counting.kernel.runtime.arrow import to_arrow, to_numpy, validity
+from duckconfirm.counting.kernel.runtime.arrow import to_arrow, to_numpy, validity, values_at
 from duckconfirm.counting.kernel.runtime.intrinsics import prefetch
 from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined, read_only, with_room
 
@@ -24,6 +24,7 @@ _INTEGER_FIELDS, _TEXT_FIELDS = 3, 4
 _USED = 0  # the word of `rests` that says how many of its words are used
 _HALF, _LOW_HALF = np.uint64(32), np.uint64(0xFFFFFFFF)
 _LOOK_AHEAD = 16
+_MOST_ENTRIES = 1 << 18  # in a table of codes by context and index, which must stay in cache
 
 
 class Encoded(NamedTuple):
@@ -73,9 +74,12 @@ class Dictionary:
         self._texts = _HashTable(_TEXT_FIELDS, _encode_texts)
         self._integers = _HashTable(_INTEGER_FIELDS, _encode_integers)
         self._rests = np.ones(1, np.uint64)
+        self._code_of_entry = np.empty(0, np.int32)  # plus one, so that 0 is for none yet
 
     def encode(self, column: pa.Array, context: Array = NO_CONTEXT) -> Encoded:
         """With the codes of other columns as `context`, this encodes the pairs (context, value)."""
+        if pa.types.is_dictionary(column.type):
+            return self._encode_indices(column, context)
         rows, is_valid = len(column), validity(column)
         if pa.types.is_integer(column.type) or pa.types.is_boolean(column.type):
             integers = to_numpy(column.cast(pa.int64()), np.uint64)
@@ -88,6 +92,24 @@ class Dictionary:
                 return encoded
             integers, is_valid = encoded.codes.astype(np.uint64), _NO_NULLS
         return self._integers.encode(_Integers(read_only(integers), is_valid, context), rows)
+
+    def _encode_indices(self, column: pa.DictionaryArray, context: Array) -> Encoded:
+        """Each value is hashed once, so every batch must have uint16 indices into the same ones."""
+        size = len(column.dictionary)
+        entries = size * (int(context.max(initial=0)) + 1)
+        if entries > _MOST_ENTRIES:
+            return self.encode(column.dictionary_decode(), context)
+        known = self._code_of_entry = with_room(self._code_of_entry, entries)
+        indices = read_only(to_numpy(column.indices, np.uint16))
+        codes, rows = np.empty((2, len(column)), np.int32)
+        rows = rows[: _look_up(indices, context, size, known, codes, rows)]
+        if not len(rows):
+            return Encoded(codes, rows)
+        own_context = context[rows] if len(context) else context
+        new = self.encode(values_at(column, rows), own_context)
+        known[indices[rows] + (size * own_context if len(context) else 0)] = new.codes + 1
+        _look_up(indices, context, size, known, codes, rows)
+        return Encoded(codes, rows[new.first_rows])
 
 
 @dataclass(frozen=True)
@@ -107,6 +129,23 @@ class Factorized:
             codes, first_rows = Dictionary().encode(column, codes)
         values = {name: column.take(to_arrow(first_rows)) for name, column in columns.items()}
         return Factorized(codes, len(first_rows), values)
+
+
+@compiled
+def _look_up(
+    indices: Array, context: Array, size: int, known: Array, codes: Array, new_rows: Array
+) -> int:
+    """Fill in the known codes. Notes the first row of each other entry, and returns how many."""
+    count = 0
+    for row in range(len(indices)):
+        entry = np.uint64(indices[row])
+        if len(context):
+            entry += np.uint64(context[row]) * np.uint64(size)
+        codes[row] = known[entry] - 1
+        if not known[entry]:
+            known[entry], new_rows[count] = -1, row
+            count += 1
+    return count
 
 
 @inlined

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from duckconfirm.counting.kernel.ingest.dictionary import NO_CONTEXT, Dictionary
-from duckconfirm.counting.kernel.runtime.arrow import to_arrow
+from duckconfirm.counting.kernel.runtime.arrow import values_at
 from duckconfirm.counting.kernel.runtime.jit import Array, compiled, with_room
 from duckconfirm.counting.kernel.runtime.memory import Memory
 from duckconfirm.planner.plan import Plan
@@ -67,9 +67,10 @@ class LocalDictionary:
         for column, name in enumerate(self._stats):
             codes, first_rows = self._dictionaries[name].encode(rows[name], context)
             if len(first_rows):
-                values = rows.select([*splits, name]).take(to_arrow(first_rows))
+                columns = [values_at(rows[each], first_rows) for each in (*splits, name)]
+                values = pa.RecordBatch.from_arrays(columns, [*splits, "value"])
                 self._memory.reserve(_BYTES_FOR_A_LABEL * len(values) + _COPIES * values.nbytes)
-                self._values[name].append(values.rename_columns([*splits, "value"]))
+                self._values[name].append(values)
                 new_codes = codes[first_rows]
                 stats = self._stats[name] = with_room(self._stats[name], new_codes[-1] + 1)
                 stats[new_codes, _LABEL] = self._sequence.take(len(new_codes))

@@ -23,6 +23,12 @@ def to_arrow(values: Array) -> pa.Array:
     )
 
 
+def values_at(column: pa.Array, rows: Array) -> pa.Array:
+    """The values themselves, also where the column has only codes for them."""
+    values = column.take(to_arrow(rows))
+    return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
+
+
 def table_of(columns: Mapping[str, pa.Array | Array]) -> pa.Table:
     arrays = [to_arrow(c) if isinstance(c, np.ndarray) else c for c in columns.values()]
     return pa.Table.from_arrays(arrays, list(columns))

@@ -43,7 +43,7 @@ def supports(plan: Plan) -> bool:
 
 def cost(plan: Plan) -> Cost:
     variables = Contingency.of(plan).x.variables
-    return Cost(_TO_START_A_ROW + sum(_TO_TALLY.get(v.column.kind, 1) for v in variables))
+    return Cost(_TO_START_A_ROW + sum(_TO_TALLY.get(v.column.kind, 0.35) for v in variables))
 
 
 def count(plan: Plan, source: Source[Session]) -> Counts:
@@ -64,7 +64,7 @@ def count(plan: Plan, source: Source[Session]) -> Counts:
         members=members(_uncut(plan)),
     )
     counter = partial(column_scan.count, variables, [column.name for column in context])
-    table = scan(source, rows, counter, text_in_a_row(plan, source))
+    table = scan(source, rows, counter, variables, text_in_a_row(plan, source))
     numbers = {v.var: v for v in variables if v.bins or v.column.kind is Kind.FRACTION}
     text = f"coalesce(text, {range_label(numbers, plan.dialect)})" if numbers else "text"
     values = [restored_value(x, "x_value", text), restored_value(y, "y_value")]

@@ -53,7 +53,7 @@ def count(plan: Plan, source: Source[Session]) -> Counts:
         members=members(plan),
     )
     counter = partial(crosstab.count, plan, [column.name for column in context])
-    table = scan(source, rows, counter, text_in_a_row(plan, source))
+    table = scan(source, rows, counter, plan.variables, text_in_a_row(plan, source))
     values = (restored_value(side, f"{side.name}_value") for side in (plan.x, plan.y))
     columns = [*map(restored, context), *values, "x_var, y_var, k"]
     return counts_from_tallies(plan, step_over(table, "tallies", columns, source))
