@@ -7,6 +7,8 @@ SPARK := $(if $(shell java -version 2>&1 | grep -E 'version "(1[7-9]|[2-9][0-9])
 # BI tools often bring an older DuckDB, so the tests open our files with these too.
 OLD_CLIENTS := .venv/clients/duckdb-1.4 .venv/clients/duckdb-1.5
 
+# These start processes, fill memory, or run thousands of queries.
+SLOW_TESTS := $(addprefix tests/,bi cli fuzz inputs kernel notebooks packaging simulation trust)
 # Tests that reach every dependency, in about a minute once the kernel is compiled.
 QUICK_TESTS := tests/syntax tests/cli/test_formats.py tests/display/test_plot.py \
 	tests/kernel/test_settings.py tests/measures/test_exact_tests.py tests/trust/test_cache.py \
@@ -20,13 +22,16 @@ DBT := .venv/dbt
 PEER_PYTHON ?= python3.13
 PEERS := .venv/peers
 
-.PHONY: demo test test-dbt test-lowest test-newest test-spark simulate lint generate fuzz bench old-clients
+.PHONY: demo test test-dbt test-lowest test-newest test-slow test-spark simulate lint generate fuzz bench old-clients
 
 demo: .venv/.core
 	$(BIN)/duckconfirm query examples/smoking_and_death.sql
 
-test: .venv/.test old-clients
-	$(BIN)/pytest -n 2 --dist loadgroup -m "not spark" $(TESTS)
+test: .venv/.test
+	$(BIN)/pytest -n 2 --dist loadgroup -m "not spark" $(addprefix --ignore=,$(SLOW_TESTS)) $(TESTS)
+
+test-slow: .venv/.test old-clients
+	$(BIN)/pytest -n 2 --dist loadgroup -m "not spark" $(SLOW_TESTS) $(TESTS)
 
 test-dbt: .venv/.test $(DBT)/.installed
 	DUCKCONFIRM_DBT=$(abspath $(DBT))/bin/dbt $(BIN)/pytest tests/bi/test_dbt.py

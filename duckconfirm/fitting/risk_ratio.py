@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from duckconfirm.fitting.blas import one_blas_thread
 from duckconfirm.fitting.design import Design
 from duckconfirm.fitting.identifiers import find_ids
 from duckconfirm.fitting.inference import estimates
@@ -26,6 +27,7 @@ _EVENTS_PER_PARAMETER = 3
 _EVENTS_PER_LEVEL = 5
 
 
+@one_blas_thread()
 def adjusted_risk_ratios(rows: Rows, request: Request) -> list[Estimate]:
     """One for each of the request's fits, in their order."""
     found = dict.fromkeys(request.fits, Estimate(0, Reason.NO_COMPARISON))
