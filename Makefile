@@ -8,7 +8,7 @@ SPARK := $(if $(shell java -version 2>&1 | grep -E 'version "(1[7-9]|[2-9][0-9])
 OLD_CLIENTS := .venv/clients/duckdb-1.4 .venv/clients/duckdb-1.5
 
 # These start processes, fill memory, or run thousands of queries.
-SLOW_TESTS := $(addprefix tests/,bi cli fuzz inputs kernel notebooks packaging simulation trust)
+SLOW_TESTS := $(addprefix tests/,bi cli fitting fuzz inputs kernel notebooks packaging simulation trust)
 # Tests that reach every dependency, in about a minute once the kernel is compiled.
 QUICK_TESTS := tests/syntax tests/cli/test_formats.py tests/display/test_plot.py \
 	tests/kernel/test_settings.py tests/measures/test_exact_tests.py tests/trust/test_cache.py \
