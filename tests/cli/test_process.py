@@ -86,7 +86,9 @@ def test_long_work_shows_progress_and_ctrl_c_leaves_nothing(at_terminal):
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
 def test_a_request_to_end_leaves_nothing(at_terminal, number):
+    before = signal.signal(number, signal.SIG_DFL)  # under nohup, the command would ignore it too
     process, chunks = at_terminal("stderr", "query", ENDLESS, "-o", "out.csv")
+    signal.signal(number, before)
     assert any(b"Working" in chunk for chunk in chunks)
     process.send_signal(number)
     assert (process.wait(60), os.listdir()) == (128 + number, [])
