@@ -40,7 +40,7 @@ def test_behaviour_over_spark_connect_with_ansi_mode_off():
         f"spark and ({some})",
         DUCKCONFIRM_SPARK="connect lenient",
     )
-    assert "11 passed" in output
+    assert "12 passed" in output
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="finds the executor through /proc")

@@ -34,9 +34,16 @@ def test_the_expansion_needs_no_spark_to_make_and_nothing_of_ours_to_run(source)
     assert spark_session().sql(plain).collect()[-1][:6] == ("tea", "jam", 2, 1, 1, 1)
 
 
-def test_the_kernel_runs_once_and_nothing_is_left_or_run_early(source):
-    spark = spark_session()
-    tracker, tables = spark.sparkContext.statusTracker(), spark.catalog.listTables()
+def test_text_that_must_be_surveyed_is_expanded_without_spark(source):
+    plain = duckconfirm.spark.expand(f"SELECT CONFIRM(item, basket > 2) FROM {source} ORDER BY x")
+    assert [row.x for row in spark_session().sql(plain).collect()] == ["jam", "oats", "tea"]
+
+
+def test_the_kernel_runs_once_and_nothing_is_left_or_run_early(source, request):
+    spark, adaptive = spark_session(), "spark.sql.adaptive.enabled"
+    spark.conf.set(adaptive, True)  # as it is by default
+    request.addfinalizer(lambda: spark.conf.set(adaptive, False))
+    tracker, tables = spark.sparkContext.statusTracker(), spark.sql("SHOW TABLES").collect()
     jobs = tracker.getJobIdsForGroup()
     frame = duckconfirm.spark.sql(spark, PAIRS.format(source))
     # Spark runs a job to read the file's schema, but no shuffle.
@@ -47,7 +54,7 @@ def test_the_kernel_runs_once_and_nothing_is_left_or_run_early(source):
     assert len(frame.collect()) == 4
     final_plan = frame._jdf.queryExecution().executedPlan().executedPlan().toString()
     assert final_plan.count("MapInArrow") == 1
-    assert spark.catalog.listTables() == tables
+    assert spark.sql("SHOW TABLES").collect() == tables
 
 
 def test_named_arguments_braces_and_the_callers_own_measures(source):

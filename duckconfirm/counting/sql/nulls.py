@@ -29,18 +29,21 @@ def is_event(plan: Plan, side: str) -> str:
 
 
 def with_null_events(plan: Plan, tallies: Step) -> Step:
+    """Reads the tallies once, since Spark would plan them anew for each reading."""
     for side, other in ("xy", "yx"):
         if has_null_events(plan, side):
             tallies = step(
                 f"{tallies.name}_and_{side}_nulls",
                 """
-                SELECT {split_by}, {other}_var, {other}_value, {side}_var, {side}_value, k
-                FROM {tallies}
-                UNION ALL
-                SELECT {split_by}, {other}_var, {other}_value, {side}_var + {null_var},
-                  CASE WHEN {side}_value IS NULL THEN {label} ELSE 'is known' END, k
-                FROM {tallies}
-                WHERE {side}_var IN (SELECT {side}_var FROM {tallies} WHERE {side}_value IS NULL)
+                SELECT {split_by}, {other}_var, {other}_value, {side}_var + shift AS {side}_var,
+                  CASE WHEN shift = 0 THEN {side}_value
+                    WHEN {side}_value IS NULL THEN {label} ELSE 'is known' END AS {side}_value, k
+                FROM (
+                  SELECT *, bool_or({side}_value IS NULL) OVER (PARTITION BY {side}_var) AS has_null
+                  FROM {tallies}
+                )
+                CROSS JOIN (VALUES (0), ({null_var})) AS copies(shift)
+                WHERE shift = 0 OR has_null
                 """,
                 split_by=[*plan.key_names, *(stratum.name for stratum in plan.strata)],
                 side=side,

@@ -72,4 +72,7 @@ def _translated(query: str) -> str:
             table.set(
                 "this", exp.Anonymous(this="read_parquet", expressions=[exp.Literal.string(files)])
             )
+    for collated in list(tree.find_all(exp.Collate)):
+        if collated.expression.name.upper() == "UTF8_BINARY":  # as DuckDB compares unasked
+            collated.replace(collated.this)
     return tree.sql("duckdb")
