@@ -52,7 +52,7 @@ def _on_shared(name: str, arguments: str) -> Callable[[], Any]:
     file = Path(os.environ.get("DUCKCONFIRM_SHARED", "unset"), "data", f"{name}.csv.gz")
     if not file.exists():
         raise Unavailable("set DUCKCONFIRM_SHARED to the folder of reference data")
-    path = parquet(name, lambda con: f"FROM '{file}'")
+    path = parquet(name, lambda con: f"FROM read_csv('{file}', sample_size = -1)")
     return interfaces.python(f"SELECT RULES({arguments}) FROM '{path}' LIMIT 100", "lift")
 
 

@@ -43,7 +43,7 @@ def supports(plan: Plan) -> bool:
 
 def cost(plan: Plan) -> Cost:
     variables = Contingency.of(plan).x.variables
-    return Cost(_TO_START_A_ROW + sum(_TO_TALLY.get(v.column.kind, 0.35) for v in variables))
+    return Cost(_TO_START_A_ROW + sum(_TO_TALLY.get(v.column.kind, 1) for v in variables))
 
 
 def count(plan: Plan, source: Source[Session]) -> Counts:
