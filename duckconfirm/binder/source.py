@@ -1,6 +1,7 @@
 """The user's FROM and WHERE, as a query with columns of our naming. All reading goes through it."""
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -16,9 +17,10 @@ from duckconfirm.syntax.calls import Scope
 from duckconfirm.syntax.expressions import has_word
 from duckconfirm.syntax.request import Request
 from duckconfirm.syntax.selects import table_names
-from duckconfirm.syntax.tokens import Kind, names_called_in, nodes_within
+from duckconfirm.syntax.tokens import Kind, key_at, names_called_in, nodes_within
 
 _FILTERS = ("WHERE", "USING SAMPLE")
+_COLUMN = re.compile(r'(?:\w+\.)?(?:(?P<word>\w+)|"(?P<quoted>[^"]+)")')
 _SMALL, _FIRST = 200_000, 20_000  # values
 
 
@@ -169,6 +171,28 @@ class Source[E: Engine]:
     @property
     def everything(self) -> str:
         return self._probe(sql("SELECT * FROM {source}", source=self.step))
+
+    @property
+    def only_file(self) -> str | None:
+        """The path, if FROM seems to be one Parquet file that is read with no options."""
+        tables = self._clauses.get("FROM", [])
+        if key_at(tables, 0) in ("READ_PARQUET", "PARQUET_SCAN") and key_at(tables, 1) == "(":
+            path, alias = tables[1].items, tables[2:]
+        else:
+            path, alias = tables[:1], tables[1:]
+        is_path = len(path) == 1 and path[0].kind in (Kind.LITERAL, Kind.QUOTED_NAME)
+        is_alone = len(alias) <= 2 and all(node.name for node in alias)
+        return path[0].text.strip("'") if is_path and is_alone else None
+
+    @property
+    def file_names(self) -> str:
+        """A query for the file of each row. It does not bind unless FROM reads files."""
+        return self._over_from("filename")
+
+    def column_read_by(self, name: str) -> str | None:
+        """In lower case, if one of our columns is only a column of FROM."""
+        found = _COLUMN.fullmatch(revealed(self.expressions.get(name, "")))
+        return found and (found["word"] or found["quoted"]).lower()
 
     @property
     def _scope(self) -> Scope:

@@ -34,6 +34,15 @@ def scanned_rows(plan_json: str) -> int:
     return int(facts.get("Estimated Cardinality", 0)) if is_plain and is_counted else 0
 
 
+def bare_columns(plan_json: str) -> list[str] | None:
+    """The columns that a plan gives just as they are stored, if that is all that it does."""
+    scan, *below = _operators(json.loads(plan_json))
+    if below or not scanned_rows(plan_json):
+        return None
+    names = scan["extra_info"].get("Projections", [])
+    return [names] if isinstance(names, str) else list(names)
+
+
 def _operators(plan: list[dict[str, Any]]) -> Iterator[dict[str, Any]]:
     for operator in plan:
         yield operator

@@ -17,7 +17,7 @@ from duckconfirm.engines.duckdb.held_tables import HeldTables
 from duckconfirm.engines.duckdb.macro_registry import Functions
 from duckconfirm.engines.duckdb.prepared import Prepared
 from duckconfirm.engines.duckdb.replacement_scans import Caller
-from duckconfirm.engines.duckdb.rereading import is_pipe, mentions_pipe, rereading_of, scanned_rows
+from duckconfirm.engines.duckdb.rereading import bare_columns, is_pipe, mentions_pipe, rereading_of, scanned_rows
 from duckconfirm.engines.duckdb.warmup import TO_LOAD, WARMUP
 from duckconfirm.errors import Error
 from duckconfirm.fitting.request import Estimate, Request
@@ -137,6 +137,16 @@ class Session:
     def parquet_rows(self, query: str) -> int:
         """The same, or 0 unless the scan is of Parquet."""
         return self.scanned_rows(query) if "PARQUET" in self._plan_of(query) else 0
+
+    def bare_columns(self, query: str) -> list[str] | None:
+        return bare_columns(self._plan_of(query))
+
+    def scans_in_order(self, file_names: str, path: str) -> bool:
+        """Whether the query for a row's file gives this one, and DuckDB keeps the order of rows."""
+        with suppress(duckdb.BinderException):
+            query = f"SELECT *, current_setting('preserve_insertion_order') FROM ({file_names})"
+            return self.rows(f"{query} LIMIT 1") == [(path, True)]
+        return False
 
     def _plan_of(self, query: str) -> str:
         if query not in self._plans:

@@ -14,7 +14,7 @@ from duckconfirm.counting.kernel.ingest.event_ids import Vocabulary
 from duckconfirm.counting.kernel.ingest.partition import PARTITIONS
 from duckconfirm.counting.kernel.ingest.units import ROWS_IN_CACHE, Block, PartitionedRows
 from duckconfirm.counting.kernel.resources import Resources
-from duckconfirm.counting.kernel.runtime.jit import Array, compiled
+from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined
 from duckconfirm.counting.kernel.runtime.workers import PerThread, Workers
 
 _MOST_CELLS = 1 << 23
@@ -30,7 +30,7 @@ class DenseProduct:
     """The product in packed form: each x has a row, of the y's that are numbered before it."""
 
     row_starts: Array  # of each event, and the end
-    cells: list[Array]  # each thread's share, not yet summed
+    cells: list[Array]  # the threads' shares, not yet summed
     support: Array  # of each event
     units_by_group: Array
 
@@ -40,7 +40,9 @@ class DenseProduct:
     def pairs(self, xs: range, min_count: int) -> Pairs:
         """The entries of the rows `xs` that reach `min_count`."""
         starts = self.row_starts[xs.start : xs.stop + 1]
-        counts = np.sum([cells[starts[0] : starts[-1]] for cells in self.cells], 0, np.uint32)
+        counts = np.zeros(starts[-1] - starts[0], np.uint32)
+        for cells in self.cells:
+            counts += cells[starts[0] : starts[-1]]
         kept, starts = np.flatnonzero(counts >= min_count), starts - starts[0]
         in_row = np.diff(np.searchsorted(kept, starts))
         x = np.repeat(np.arange(xs.start, xs.stop, dtype=np.int32), in_row)
@@ -80,7 +82,7 @@ def multiply(rows: PartitionedRows, workers: Workers) -> DenseProduct:
     units_by_block = list(workers.each(work, range(len(bounds) - 1), progress=(50, 70)))
     return DenseProduct(
         row_starts,
-        cells=[share.cells for share in shares.values()],
+        cells=[part for share in shares.values() for part in share.cells],
         support=np.sum([share.support for share in shares.values()], axis=0),
         units_by_group=np.sum(units_by_block, axis=0),
     )
@@ -93,18 +95,22 @@ def _row_starts(vocabulary: Vocabulary) -> Array:
 
 
 class _OuterProducts:
-    """One thread's share of the product, found by adding 1 for each pair of events in a unit."""
+    """One thread's share of the product, found by adding 1 for each pair of events in a unit.
+
+    The lowest byte of each count is kept apart, since four times as many of those stay in cache.
+    """
 
     def __init__(self, vocabulary: Vocabulary, row_starts: Array) -> None:
         self._vocabulary, self._row_starts = vocabulary, row_starts.astype(np.uint32)
-        self.cells = np.zeros(row_starts[-1], np.uint32)
+        self.cells = [np.zeros(row_starts[-1], dtype) for dtype in (np.uint8, np.uint32)]
         self.support = np.zeros(vocabulary.event_count, np.int64)
 
     def add(self, block: Block) -> None:
         vocabulary, labels = self._vocabulary, block.rows.labels
         bounds = block.unit_starts() * np.uint32(labels.shape[1])
         events = _sort_by_unit(labels, vocabulary.event_of_label, block.unit_of_row, bounds[1:])
-        _add_pairs(bounds, events, vocabulary.first_x, self._row_starts, self.cells, self.support)
+        low, high = self.cells
+        _add_pairs(bounds, events, vocabulary.first_x, self._row_starts, low, high, self.support)
 
 
 class _Bitsets:
@@ -121,9 +127,9 @@ class _Bitsets:
         count_shared_bits(bits[:-1], self._shared)
 
     @property
-    def cells(self) -> Array:
+    def cells(self) -> list[Array]:
         in_row = np.arange(len(self._shared)) < self._widths[:, None]
-        return self._shared[in_row]
+        return [self._shared[in_row].astype(np.uint32)]
 
     @property
     def support(self) -> Array:
@@ -144,7 +150,7 @@ def _sort_by_unit(labels: Array, event_of_label: Array, unit_of_row: Array, plac
 
 @compiled
 def _add_pairs(
-    bounds: Array, events: Array, first_x: int, row_starts: Array, cells: Array, support: Array
+    bounds: Array, events: Array, first_x: int, row_starts: Array, low: Array, high: Array, support: Array
 ) -> None:
     """Count each unit's distinct pairs. `first_x` is 0 where both sides have the same events."""
     last_unit = np.full(len(support), -1, np.int64)
@@ -165,11 +171,18 @@ def _add_pairs(
                 y_count += is_new
         for x in range(x_count):
             for y in range(y_count):
-                cells[x_rows[x] + ys[y]] += 1
+                _add_one(np.uint32(x_rows[x] + ys[y]), low, high)
         for x in range(np.uint64(0) if first_x else y_count):
             event, row = ys[x], rows[x]
             for y in range(x):
-                cells[max(row, rows[y]) + min(event, ys[y])] += 1
+                _add_one(np.uint32(max(row, rows[y]) + min(event, ys[y])), low, high)
+
+
+@inlined
+def _add_one(cell: np.uint32, low: Array, high: Array) -> None:
+    low[cell] = byte = np.uint8(low[cell] + 1)
+    if not byte:
+        high[cell] += 256
 
 
 @compiled

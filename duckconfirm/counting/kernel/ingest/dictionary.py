@@ -23,8 +23,8 @@ _CODE, _TAG, _HEAD, _REST = range(4)
 _INTEGER_FIELDS, _TEXT_FIELDS = 3, 4
 _USED = 0  # the word of `rests` that says how many of its words are used
 _HALF, _LOW_HALF = np.uint64(32), np.uint64(0xFFFFFFFF)
-_LOOK_AHEAD = 16
-_MOST_ENTRIES = 1 << 18  # in a table of codes by context and index, which must stay in cache
+_LOOK_AHEAD, _SLOTS_IN_CACHE = 16, 1 << 16
+_ROWS_FOR_AN_ENTRY = 8  # for a table of codes by context and index to pay
 
 
 class Encoded(NamedTuple):
@@ -55,7 +55,7 @@ class _HashTable:
         row, before = 0, self._size
         while True:
             # A nearly empty table rarely needs a second probe. That pays while it fits in cache.
-            capacity = len(self._slots) // (16 if len(self._slots) <= 1 << 16 else 3)
+            capacity = len(self._slots) // (16 if len(self._slots) <= _SLOTS_IN_CACHE else 2)
             new_rows = first_rows[self._size - before :]
             row, self._size = self._encode(
                 column, self._slots, codes, new_rows, row, self._size, capacity
@@ -74,42 +74,49 @@ class Dictionary:
         self._texts = _HashTable(_TEXT_FIELDS, _encode_texts)
         self._integers = _HashTable(_INTEGER_FIELDS, _encode_integers)
         self._rests = np.ones(1, np.uint64)
+        self._entries: tuple[pa.Array, bool] | None = None  # of `_code_of_entry`, and if by context
         self._code_of_entry = np.empty(0, np.int32)  # plus one, so that 0 is for none yet
 
     def encode(self, column: pa.Array, context: Array = NO_CONTEXT) -> Encoded:
-        """With the codes of other columns as `context`, this encodes the pairs (context, value)."""
-        if pa.types.is_dictionary(column.type):
-            return self._encode_indices(column, context)
-        rows, is_valid = len(column), validity(column)
+        """With the codes of other columns as `context`, this encodes the pairs (context, value).
+
+        A dictionary array must be of text, and come from `as_codes`.
+        """
         if pa.types.is_integer(column.type) or pa.types.is_boolean(column.type):
-            integers = to_numpy(column.cast(pa.int64()), np.uint64)
+            integers = read_only(to_numpy(column.cast(pa.int64()), np.uint64))
+            return self._integers.encode(_Integers(integers, validity(column), context), len(column))
+        if pa.types.is_dictionary(column.type):
+            entries = len(column.dictionary) * (int(context.max(initial=0)) + 1)
+            if _ROWS_FOR_AN_ENTRY * entries <= len(column):
+                return self._encode_indices(column, context, entries)
+            encoded = self._encode_indices(column, NO_CONTEXT, len(column.dictionary))
         else:
             data, offsets = bytes_of(column)
             room = int(self._rests[_USED]) + (offsets[-1] - offsets[0]) // 8
             self._rests = with_room(self._rests, room)
-            encoded = self._texts.encode(_Texts(data, offsets, is_valid, self._rests), rows)
-            if not len(context):
-                return encoded
-            integers, is_valid = encoded.codes.astype(np.uint64), _NO_NULLS
-        return self._integers.encode(_Integers(read_only(integers), is_valid, context), rows)
+            texts = _Texts(data, offsets, validity(column), self._rests)
+            encoded = self._texts.encode(texts, len(column))
+        if not len(context):
+            return encoded
+        codes = read_only(encoded.codes.astype(np.uint64))
+        return self._integers.encode(_Integers(codes, _NO_NULLS, context), len(column))
 
-    def _encode_indices(self, column: pa.DictionaryArray, context: Array) -> Encoded:
-        """Each value is hashed once, so every batch must have uint16 indices into the same ones."""
-        size = len(column.dictionary)
-        entries = size * (int(context.max(initial=0)) + 1)
-        if entries > _MOST_ENTRIES:
-            return self.encode(column.dictionary_decode(), context)
+    def _encode_indices(self, column: pa.DictionaryArray, context: Array, entries: int) -> Encoded:
+        """Each entry that occurs is hashed once, for as long as the dictionary stays the same."""
+        size, meaning = len(column.dictionary), (column.dictionary, len(context) > 0)
+        if meaning != self._entries:
+            self._entries, self._code_of_entry = meaning, np.zeros(entries, np.int32)
         known = self._code_of_entry = with_room(self._code_of_entry, entries)
-        indices = read_only(to_numpy(column.indices, np.uint16))
+        indices = read_only(to_numpy(column.indices, np.uint32))
         codes, rows = np.empty((2, len(column)), np.int32)
-        rows = rows[: _look_up(indices, context, size, known, codes, rows)]
-        if not len(rows):
-            return Encoded(codes, rows)
-        own_context = context[rows] if len(context) else context
-        new = self.encode(values_at(column, rows), own_context)
-        known[indices[rows] + (size * own_context if len(context) else 0)] = new.codes + 1
-        _look_up(indices, context, size, known, codes, rows)
-        return Encoded(codes, rows[new.first_rows])
+        rows = rows[: _new_entries(indices, context, size, known[:entries], rows)]
+        if len(rows):
+            own_context = context[rows] if len(context) else context
+            new = self.encode(values_at(column, rows), own_context)
+            known[indices[rows] + (size * own_context if len(context) else 0)] = new.codes + 1
+            rows = rows[new.first_rows]
+        _look_up(indices, context, size, known, codes)
+        return Encoded(codes, rows)
 
 
 @dataclass(frozen=True)
@@ -131,21 +138,30 @@ class Factorized:
         return Factorized(codes, len(first_rows), values)
 
 
+@inlined
+def _entry(indices: Array, context: Array, size: int, row: int) -> np.uint64:
+    entry = np.uint64(indices[row])
+    return entry + np.uint64(context[row]) * np.uint64(size) if len(context) else entry
+
+
 @compiled
-def _look_up(
-    indices: Array, context: Array, size: int, known: Array, codes: Array, new_rows: Array
-) -> int:
-    """Fill in the known codes. Notes the first row of each other entry, and returns how many."""
-    count = 0
+def _new_entries(indices: Array, context: Array, size: int, known: Array, new_rows: Array) -> int:
+    """Note the first row of each entry that has no code, and return how many there are."""
+    count, unknown = 0, np.sum(known == 0)
     for row in range(len(indices)):
-        entry = np.uint64(indices[row])
-        if len(context):
-            entry += np.uint64(context[row]) * np.uint64(size)
-        codes[row] = known[entry] - 1
+        entry = _entry(indices, context, size, row)
         if not known[entry]:
             known[entry], new_rows[count] = -1, row
             count += 1
+            if count == unknown:
+                break
     return count
+
+
+@compiled
+def _look_up(indices: Array, context: Array, size: int, known: Array, codes: Array) -> None:
+    for row in range(len(indices)):
+        codes[row] = known[_entry(indices, context, size, row)] - 1
 
 
 @inlined
@@ -178,7 +194,7 @@ def _encode_integers(
     """Encode from `first_row` on, until done or full. Returns the next row and the new size."""
     count, mask, zero = size, np.uint64(len(slots) - 1), np.uint64(0)
     for row in range(np.uint64(first_row), np.uint64(len(codes))):
-        if len(slots) > 1 << 16:
+        if len(slots) > _SLOTS_IN_CACHE:
             ahead = np.minimum(np.int64(row) + _LOOK_AHEAD, len(codes) - 1)
             head, tag = _integer_at(column, np.uint64(ahead))
             prefetch(slots, _INTEGER_FIELDS * np.int64((_hash(head, tag, zero) >> _HALF) & mask))
@@ -199,6 +215,20 @@ def _encode_integers(
     return len(codes), count
 
 
+@inlined
+def _text_at(data: Array, offsets: Array, is_valid: Array, row: Any) -> tuple[Any, ...]:
+    """A row's start and end in `data`, and its tag, head, neck and hash."""
+    start, end = np.int64(offsets[row]), np.int64(offsets[row + np.uint64(1)])
+    tag = np.uint64(end - start + 1)
+    if len(is_valid) and not is_valid[row]:
+        end, tag = start, _LOW_HALF
+    head, neck = two_words_at(data, start, end)
+    if end - start > 16:
+        for at in range(start + 16, end, 8):
+            neck = mix(neck * GOLDEN, word_at(data, at, end))
+    return start, end, tag, head, neck, _hash(head, tag, neck ^ (neck >> _HALF))
+
+
 @compiled
 def _encode_texts(
     column: _Texts,
@@ -214,16 +244,12 @@ def _encode_texts(
     data, offsets, is_valid, rests = column.data, column.offsets, column.is_valid, column.rests
     count, mask, one = size, np.uint64(len(slots) - 1), np.uint64(1)
     for row in range(np.uint64(first_row), np.uint64(len(codes))):
-        start, end = np.int64(offsets[row]), np.int64(offsets[row + one])
-        tag = np.uint64(end - start + 1)
-        if len(is_valid) and not is_valid[row]:
-            end, tag = start, _LOW_HALF
-        head, neck = two_words_at(data, start, end)
+        if len(slots) > _SLOTS_IN_CACHE:
+            ahead = np.uint64(min(np.int64(row) + _LOOK_AHEAD, len(codes) - 1))
+            hashed = _text_at(data, offsets, is_valid, ahead)[-1]
+            prefetch(slots, _TEXT_FIELDS * np.int64((hashed >> _HALF) & mask))
+        start, end, tag, head, neck, hashed = _text_at(data, offsets, is_valid, row)
         is_long = end - start > 16
-        if is_long:
-            for at in range(start + 16, end, 8):
-                neck = mix(neck * GOLDEN, word_at(data, at, end))
-        hashed = _hash(head, tag, neck ^ (neck >> _HALF))
         slot = (hashed >> _HALF) & mask
         while slots[slot, _TAG]:
             if (slots[slot, _HEAD] == head) & (slots[slot, _TAG] == tag):

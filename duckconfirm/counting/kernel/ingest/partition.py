@@ -5,11 +5,12 @@ then work on a few partitions at a time, in cache and with no locks.
 
 A unit's key is kept whole, as 64-bit words, so two units are never merged by a collision.
 An integer is one word. Other keys vary in length, and are their length and then their bytes.
+Where a unit's rows come together, as in a sorted log, each run of rows has its key only once.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -32,15 +33,18 @@ from duckconfirm.planner.population import Moments
 PARTITIONS = 256
 TIME, DEADLINE = range(2)  # the columns of `clock`
 _NO_TIMES = read_only(np.empty(0, np.int64))
+_NO_LENGTHS = np.empty(0, np.uint32)
 _ONE = np.uint64(1)
+_SAMPLED_ROWS, _RUN_WORTH_FINDING = 512, 3
 
 
 @dataclass(frozen=True)
 class Rows:
     """Encoded input rows."""
 
-    keys: Array  # of each row's unit, one after another
+    keys: Array  # of each run's unit, one after another
     keys_vary: bool  # in length
+    lengths: Array  # of each run, or empty if each is one row
     labels: Array  # by row and variable
     clock: Array  # by row: its time and the end of its window. No columns without time order.
 
@@ -51,41 +55,66 @@ class PartitionedBatch:
 
     row_starts: Array  # of each partition, and the end
     key_starts: Array  # the same, in words of `keys`
+    run_starts: Array  # the same, in runs
     keys_vary: bool
     keys: RowReader
+    lengths: RowReader | None  # None if each run is one row
     labels: RowReader
     clock: RowReader
+
+    def lengths_in(self, first: int, end: int) -> Array:
+        start, stop = self.run_starts[first], self.run_starts[end]
+        return self.lengths(start, stop) if self.lengths else np.ones(stop - start, np.uint32)
+
+
+class _Runs(NamedTuple):
+    """Runs of rows with the same unit."""
+
+    keys: Array
+    lengths: Array  # empty if each is one row
 
 
 def partition(
     plan: Plan, stream: Iterable[pa.RecordBatch], workers: Workers
 ) -> tuple[list[PartitionedBatch], list[LocalLabels]]:
     """Read the whole stream. Returns its encoded rows, and what their labels stand for."""
-    sequence, has_clock = LabelSequence(), isinstance(plan.population, Moments)
+    sequence, scratch, has_clock = LabelSequence(), Scratch(), isinstance(plan.population, Moments)
     dictionaries = PerThread(lambda: LocalDictionary(plan, sequence, workers.memory))
 
     def work(pieces: list[pa.RecordBatch]) -> PartitionedBatch:
         keys_vary = not pa.types.is_integer(pieces[0]["unit"].type)
-        keys = [_keys(piece["unit"], keys_vary) for piece in pieces]
-        places = [np.empty(len(piece), np.uint32) for piece in pieces]
-        row_counts, word_counts = np.zeros((2, PARTITIONS + 1), np.int64)
-        for own_keys, own_places in zip(keys, places, strict=True):
-            _histogram(own_keys, keys_vary, own_places, row_counts[1:], word_counts[1:])
-        row_starts, key_starts = row_counts.cumsum(), word_counts.cumsum()
-        next_row, next_word = row_starts.astype(np.uint64), key_starts.astype(np.uint64)
+        # A run is one unit, but the same key in another group is another.
+        has_runs = not plan.keys and _has_runs(pieces[0]["unit"], keys_vary)
+        runs = [_runs(piece["unit"], keys_vary, has_runs) for piece in pieces]
+        homes = [np.empty(len(r.lengths) or len(p), np.uint8) for r, p in zip(runs, pieces, strict=True)]
+        counts = np.zeros((3, PARTITIONS + 1), np.int64)
+        for own_runs, own_homes in zip(runs, homes, strict=True):
+            _histogram(own_runs, keys_vary, own_homes, counts)
+        row_starts, key_starts, run_starts = starts = counts.cumsum(axis=1)
+        next_places = starts.astype(np.uint64)
 
-        scattered = np.empty(key_starts[-1], np.uint64)
-        labels = np.empty((row_starts[-1], len(plan.variables)), np.int32)
-        clock = np.empty((row_starts[-1], 2 if has_clock else 0), np.int64)
-        for piece, own_keys, own_places in zip(pieces, keys, places, strict=True):
-            _scatter_keys(own_keys, keys_vary, own_places, scattered, next_row, next_word)
+        keep, empty = workers.memory.keep, workers.memory.empty
+        scattered = _Runs(
+            empty((key_starts[-1],), np.uint64), empty((run_starts[-1] * has_runs,), np.uint32)
+        )
+        labels = empty((row_starts[-1], len(plan.variables)), np.int32)
+        clock = empty((row_starts[-1], 2 if has_clock else 0), np.int64)
+        for piece, own_runs, own_homes in zip(pieces, runs, homes, strict=True):
+            places = scratch.zeros("places", len(piece), np.uint32)
+            _scatter_runs(own_runs, keys_vary, own_homes, next_places, scattered, places)
             times = _ticks(piece["time"]) if has_clock else _NO_TIMES
-            dictionaries.own.encode(piece, times, own_places, labels)
+            dictionaries.own.encode(piece, times, places, labels)
             if has_clock:
-                _scatter_clock(times, _ticks(piece["deadline"]), own_places, clock)
-        keep = workers.memory.keep
+                _scatter_clock(times, _ticks(piece["deadline"]), places, clock)
         return PartitionedBatch(
-            row_starts, key_starts, keys_vary, keep(scattered), keep(labels), keep(clock)
+            row_starts,
+            key_starts,
+            run_starts,
+            keys_vary,
+            keep(scattered.keys),
+            keep(scattered.lengths) if has_runs else None,
+            keep(labels),
+            keep(clock),
         )
 
     batches = list(workers.map(work, _in_batches(stream, workers.resources)))
@@ -95,9 +124,12 @@ def partition(
 def gather(batches: Sequence[PartitionedBatch], first: int, end: int, scratch: Scratch) -> Rows:
     """The rows of the partitions from `first` up to `end`, from all batches."""
     spans = [(batch, batch.row_starts[first], batch.row_starts[end]) for batch in batches]
+    has_runs = any(batch.lengths for batch in batches)
+    lengths = [b.lengths_in(first, end) for b in batches] if has_runs else [_NO_LENGTHS]
     return Rows(
         scratch.joined("keys", [b.keys(b.key_starts[first], b.key_starts[end]) for b in batches]),
         batches[0].keys_vary,
+        scratch.joined("lengths", lengths),
         scratch.joined("labels", [batch.labels(start, stop) for batch, start, stop in spans]),
         scratch.joined("clock", [batch.clock(start, stop) for batch, start, stop in spans]),
     )
@@ -118,8 +150,18 @@ def _in_batches(
         yield pieces
 
 
-def _keys(units: pa.Array, keys_vary: bool) -> Array:
-    return read_only(as_words(units) if keys_vary else to_numpy(units, np.uint64))
+def _has_runs(units: pa.Array, keys_vary: bool) -> bool:
+    sample = units[:_SAMPLED_ROWS]
+    return _RUN_WORTH_FINDING * len(_runs(sample, keys_vary, True).lengths) <= len(sample)
+
+
+def _runs(units: pa.Array, keys_vary: bool, has_runs: bool) -> _Runs:
+    keys = read_only(as_words(units) if keys_vary else to_numpy(units, np.uint64))
+    if not has_runs:
+        return _Runs(keys, _NO_LENGTHS)
+    firsts, ends = np.empty_like(keys), np.empty(len(units) + 1, np.uint32)
+    words, runs = _find_runs(keys, keys_vary, firsts, ends)
+    return _Runs(read_only(firsts[:words]), ends[1 : runs + 1] - ends[:runs])
 
 
 def _ticks(times: pa.Array) -> Array:
@@ -147,41 +189,86 @@ def key_hash(keys: Array, at: Any, words: Any) -> Any:
     return hashed
 
 
+@inlined
+def are_same_key(keys: Array, first: Any, second: Any, words: Any) -> Any:
+    """Whether the keys that start at two places are equal, given the words in one of them."""
+    word = np.uint64(0)
+    while word < words and keys[first + word] == keys[second + word]:
+        word += _ONE
+    return word == words
+
+
 @compiled
-def _histogram(
-    keys: Array, keys_vary: bool, partitions: Array, rows_in: Array, words_in: Array
-) -> None:
-    """Find each row's partition, and count the rows and key words in each partition."""
+def _find_runs(keys: Array, keys_vary: bool, firsts: Array, starts: Array) -> tuple[int, int]:
+    """Write each run's key and its start, and the end. Returns the numbers of words and runs."""
+    at = before = used = runs = np.uint64(0)
+    rows = len(starts) - 1
+    if keys_vary:
+        for row in range(rows):
+            words = key_words(keys, at, keys_vary)
+            if not (row and are_same_key(keys, before, at, words)):
+                for word in range(words):
+                    firsts[used + word] = keys[at + word]
+                starts[runs], used, runs = row, used + words, runs + _ONE
+            before, at = at, at + words
+    else:
+        last = ~keys[0]
+        for row in range(rows):  # with no branch, since a run's end is hard to predict
+            key = keys[row]
+            firsts[runs], starts[runs] = key, row
+            runs, last = runs + np.uint64(key != last), key
+        used = runs
+    starts[runs] = rows
+    return np.int64(used), np.int64(runs)  # type: ignore[return-value]
+
+
+@compiled
+def _histogram(runs: _Runs, keys_vary: bool, homes: Array, counts: Array) -> None:
+    """Find each run's partition, and count the rows, key words and runs in each, after a zero."""
+    keys, lengths = runs
+    rows_in, words_in, runs_in = counts[0, 1:], counts[1, 1:], counts[2, 1:]
     at = np.uint64(0)
-    for row in range(len(partitions)):
+    for run in range(len(homes)):
         words = key_words(keys, at, keys_vary)
-        partitions[row] = own = key_hash(keys, at, words) >> np.uint64(56)
-        rows_in[own] += 1
+        homes[run] = home = key_hash(keys, at, words) >> np.uint64(56)
+        runs_in[home] += 1
+        if len(lengths):
+            rows_in[home] += lengths[run]
         if keys_vary:
-            words_in[own] += words
+            words_in[home] += words
         at += words
-    if not keys_vary:
-        for each in range(PARTITIONS):
-            words_in[each] = rows_in[each]
+    for each in range(PARTITIONS):
+        rows_in[each] = rows_in[each] if len(lengths) else runs_in[each]
+        words_in[each] = words_in[each] if keys_vary else runs_in[each]
 
 
 @compiled
-def _scatter_keys(
-    keys: Array, keys_vary: bool, places: Array, target: Array, next_row: Array, next_word: Array
+def _scatter_runs(
+    runs: _Runs, keys_vary: bool, homes: Array, next_places: Array, target: _Runs, places: Array
 ) -> None:
-    """Copy each key to its partition. `places` goes from each row's partition to its new row."""
-    at = np.uint64(0)
-    for row in range(len(places)):
-        own = places[row]
-        places[row] = place = next_row[own]
-        next_row[own] += _ONE
+    """Copy each run to its partition, and write each row's new place in `places`."""
+    (keys, lengths), (new_keys, new_lengths) = runs, target
+    next_row, next_word, next_run = next_places[0], next_places[1], next_places[2]
+    at = row = np.uint64(0)
+    for run in range(len(homes)):
+        home = homes[run]
+        place = next_run[home]
+        next_run[home] += _ONE
+        if len(lengths):
+            new_lengths[place] = length = lengths[run]
+            first = next_row[home]
+            for each in range(np.uint64(length)):
+                places[row + each] = first + each
+            next_row[home], row = first + length, row + length
+        else:
+            places[run] = place
         if not keys_vary:
-            target[place] = keys[row]
+            new_keys[place] = keys[run]
             continue
-        words, to = key_words(keys, at, keys_vary), next_word[own]
+        words, to = key_words(keys, at, keys_vary), next_word[home]
         for word in range(words):
-            target[to + word] = keys[at + word]
-        next_word[own] += words
+            new_keys[to + word] = keys[at + word]
+        next_word[home] += words
         at += words
 
 

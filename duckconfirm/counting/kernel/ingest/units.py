@@ -13,6 +13,7 @@ from duckconfirm.counting.kernel.ingest.partition import (
     PARTITIONS,
     PartitionedBatch,
     Rows,
+    are_same_key,
     gather,
     key_hash,
     key_words,
@@ -60,12 +61,13 @@ class PartitionedRows:
     def block(self, first: int, end: int) -> Block:
         """The partitions from `first` up to `end`."""
         vocabulary, rows = self.vocabulary, gather(self._batches, first, end, self._scratch)
-        count = len(rows.labels)
-        unit_of_row, label = np.empty(count, np.uint32), np.empty(count, np.int32)
-        slots = np.zeros(1 << (count + count // 4).bit_length(), np.uint32)
+        runs = len(rows.lengths) or len(rows.labels)
+        unit_of_row, label = np.empty(len(rows.labels), np.uint32), np.empty(runs, np.int32)
+        slots = np.zeros(1 << (runs + runs // 4).bit_length(), np.uint32)
         groups = vocabulary.group_of_label[: None if vocabulary.groups.count > 1 else 0]
+        keys, keys_vary = read_only(rows.keys), rows.keys_vary
         units = _number_units(
-            read_only(rows.keys), rows.keys_vary, rows.labels, groups, slots, unit_of_row, label
+            keys, keys_vary, rows.lengths, rows.labels, groups, slots, unit_of_row, label
         )
         if vocabulary.strata.count > 1:
             strata = vocabulary.stratum_of_label.take
@@ -82,6 +84,7 @@ class PartitionedRows:
 def _number_units(
     keys: Array,
     keys_vary: bool,
+    lengths: Array,
     labels: Array,
     group_of_label: Array,
     slots: Array,
@@ -94,10 +97,10 @@ def _number_units(
     `group_of_label` is empty if there is only one group.
     """
     # An integer key is its own identity. For any other, this is where the key starts.
-    identity = np.empty(len(labels), np.uint64)
+    identity = np.empty(len(label_of_unit), np.uint64)
     mask, has_groups = np.uint64(len(slots) - 1), len(group_of_label) > 0
-    at, count, one = np.uint64(0), np.uint32(0), np.uint64(1)
-    for row in range(len(labels)):
+    at, row, count, one = np.uint64(0), np.uint64(0), np.uint32(0), np.uint64(1)
+    for run in range(len(label_of_unit)):
         words = key_words(keys, at, keys_vary)
         group = group_of_label[np.uint32(labels[row, 0])] if has_groups else 0
         slot = (key_hash(keys, at, words) + np.uint64(group) * np.uint64(0x9E3779B1)) & mask
@@ -105,10 +108,7 @@ def _number_units(
             unit = np.uint32(slots[slot] - 1)
             is_same = identity[unit] == keys[at]
             if keys_vary:
-                word = np.uint64(0)
-                while word < words and keys[identity[unit] + word] == keys[at + word]:
-                    word += one
-                is_same = word == words
+                is_same = are_same_key(keys, identity[unit], at, words)
             if is_same and (
                 not has_groups or group_of_label[np.uint32(label_of_unit[unit])] == group
             ):
@@ -118,7 +118,12 @@ def _number_units(
             unit, count = count, np.uint32(count + 1)
             identity[unit], label_of_unit[unit] = at if keys_vary else keys[at], labels[row, 0]
             slots[slot] = count
-        unit_of_row[row] = unit
+        if len(lengths):
+            for each in range(row, row + lengths[run]):
+                unit_of_row[each] = unit
+            row += lengths[run]
+        else:
+            unit_of_row[row], row = unit, row + one
         at += words
     return int(count)
 

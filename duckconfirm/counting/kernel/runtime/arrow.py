@@ -29,6 +29,15 @@ def values_at(column: pa.Array, rows: Array) -> pa.Array:
     return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
 
 
+def as_codes(indices: pa.Array, values: pa.Array) -> pa.DictionaryArray:
+    """The kernel's form of dictionary array: its indices are int32, and NULL is a value."""
+    indices = indices.cast(pa.int32())
+    if indices.null_count:
+        indices = to_arrow(np.where(validity(indices), to_numpy(indices, np.int32), len(values)))
+        values = pa.concat_arrays([values, pa.nulls(1, values.type)])
+    return pa.DictionaryArray.from_arrays(indices, values, safe=False)
+
+
 def table_of(columns: Mapping[str, pa.Array | Array]) -> pa.Table:
     arrays = [to_arrow(c) if isinstance(c, np.ndarray) else c for c in columns.values()]
     return pa.Table.from_arrays(arrays, list(columns))

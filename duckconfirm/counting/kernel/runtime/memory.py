@@ -17,6 +17,8 @@ from duckconfirm.planner.strategy import FallBack
 # Given `start` and `end`, returns those rows of an array that may be in memory or on disk.
 RowReader = Callable[[int, int], Array]
 
+_LARGEST_SLAB = 1 << 25
+
 
 class Memory:
     """Decides which arrays stay in memory. Threads may share one.
@@ -29,12 +31,25 @@ class Memory:
         self._disk_left, self._reserved = resources.disk, 0
         self._stack = ExitStack()
         self._lock = Lock()
-        self._kept = 0
+        self._kept, self._slab = 0, np.empty(0, np.uint8)
         self._spill: IO[bytes] | None = None
 
     def close(self) -> None:
         """Remove the spill files, and their directory if it was made for them."""
         self._stack.close()
+
+    def empty(self, shape: tuple[int, ...], dtype: type) -> Array:
+        """Room for an array that is to be kept, cut from a larger one.
+
+        Only a large array gets huge pages, which are several times as quick to touch first.
+        """
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        with self._lock:
+            if size > len(self._slab):
+                slab_size = min(_LARGEST_SLAB, self.limit // 32, 2 * self._kept)
+                self._slab = np.empty(max(size, slab_size), np.uint8)
+            room, self._slab = self._slab[:size], self._slab[-(-size // 64) * 64 :]
+        return room.view(dtype).reshape(shape)
 
     def keep(self, array: Array) -> RowReader:
         """Store an array for later. Once a third of the limit is stored, the rest go to disk."""

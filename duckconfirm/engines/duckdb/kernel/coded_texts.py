@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from duckconfirm.counting.kernel.runtime.arrow import to_arrow, to_numpy, validity
+from duckconfirm.counting.kernel.runtime.arrow import as_codes, to_arrow
 from duckconfirm.engines.duckdb.batches import plain_batches
 from duckconfirm.engines.duckdb.session import Session
 from duckconfirm.sqlgen.clauses import commas
@@ -24,7 +24,7 @@ _MOST_UNSEEN = 0.02  # the share of rows that may be expected to come as text
 
 @dataclass(frozen=True)
 class CodedTexts:
-    """A query, and the values that have a code in each column. The last code is for NULL."""
+    """A query, and the values that have a code in each column."""
 
     query: str
     values: dict[str, pa.Array]
@@ -46,7 +46,7 @@ class CodedTexts:
         if not self.values:
             return self.query
         casts = (
-            f"enum_code(TRY_CAST({name} AS ENUM({commas(map(DUCKDB.text, own[:-1].to_pylist()))})))"
+            f"enum_code(TRY_CAST({name} AS ENUM({commas(map(DUCKDB.text, own.to_pylist()))})))"
             f" AS {name}_code"
             for name, own in self.values.items()
         )
@@ -69,7 +69,7 @@ class CodedTexts:
             if texts.null_count < len(batch):
                 yield self._with_texts(batch.filter(texts.is_valid()), texts.flatten())
                 batch = batch.filter(texts.is_null())
-            columns = {name: _indexed(batch[name], own) for name, own in self.values.items()}
+            columns = {name: as_codes(batch[name], own) for name, own in self.values.items()}
             yield _replaced(batch, columns)
 
     def _with_texts(self, batch: pa.RecordBatch, texts: pa.Array) -> pa.RecordBatch:
@@ -79,7 +79,7 @@ class CodedTexts:
 
 
 def _repeated(sample: pa.ChunkedArray) -> pa.Array | None:
-    """The distinct values and then NULL, or None if the column is better fetched as text."""
+    """The distinct values, or None if the column is better fetched as text."""
     values, counts = pc.value_counts(sample.drop_null().cast(pa.string())).flatten()
     # By Good and Turing, the share of values seen once is the chance that the next is new.
     seen_once = counts.to_pylist().count(1)
@@ -88,14 +88,7 @@ def _repeated(sample: pa.ChunkedArray) -> pa.Array | None:
         return None
     if "\0" in "".join(values.to_pylist()):  # no literal can hold it
         return None
-    return pa.concat_arrays([values, pa.nulls(1, pa.string())])
-
-
-def _indexed(codes: pa.Array, values: pa.Array) -> pa.DictionaryArray:
-    codes = codes.cast(pa.uint16())
-    if codes.null_count:
-        codes = to_arrow(np.where(validity(codes), to_numpy(codes, np.uint16), len(values) - 1))
-    return pa.DictionaryArray.from_arrays(codes, values, safe=False)
+    return values
 
 
 def _replaced(batch: pa.RecordBatch, columns: dict[str, pa.Array]) -> pa.RecordBatch:

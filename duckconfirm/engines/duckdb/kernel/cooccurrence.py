@@ -49,7 +49,8 @@ def supports_moments(plan: Plan) -> bool:
 def count(plan: Plan, source: Source[Session]) -> Counts:
     from duckconfirm.counting.kernel import cooccurrence
 
-    counted = scan(source, rows_of_units(plan), partial(cooccurrence.count, plan), plan.variables)
+    counter = partial(cooccurrence.count, plan)
+    counted = scan(source, rows_of_units(plan), counter, plan.variables, unit=plan.unit)
     keys = list(map(restored, plan.keys))
     totals = step_over(counted.groups, "totals", [keys, "k"], source)
     x, y = (

@@ -1,12 +1,13 @@
 """Streams a query's rows into the kernel, and hands its tables back to DuckDB."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from typing import Any
 
 from duckconfirm.binder.source import Source
 from duckconfirm.engines.duckdb.session import Session
 from duckconfirm.engines.duckdb.warmup import WARMUP
-from duckconfirm.planner.columns import Kind, Variable
+from duckconfirm.planner.columns import Column, Kind, Variable
 from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.strategy import FallBack
 from duckconfirm.sqlgen.template import Part, Sql, Step, sql, step, verbatim
@@ -20,33 +21,49 @@ def scan[R](
     count: Callable[[Any, Any], R | None],
     variables: Iterable[Variable] = (),
     text_bytes: int = 0,
+    unit: Sequence[Column] = (),
 ) -> R:
     """`count` takes the batches and the workers, and returns None if there are no rows.
 
-    The text of `variables` may reach it as dictionary arrays.
+    The text of `variables` may reach it as dictionary arrays. `unit` is what the column of that
+    name is made of.
     """
     from duckconfirm.counting.kernel.runtime.workers import Workers
     from duckconfirm.engines.duckdb.batches import plain_batches
     from duckconfirm.engines.duckdb.kernel.coded_texts import CodedTexts
 
     session, WARMUP.is_loaded = source.engine, True
-    coded = CodedTexts.of(source.statement(rows), _worth_coding(variables, source), session)
-    relation = session.relation(coded.sql)
-    batch_rows = session.resources.batch_rows(len(relation.columns), text_bytes)
-    with (
-        Workers(session.resources, session.report) as workers,
-        relation.to_arrow_reader(batch_rows) as stream,
-    ):
-        counted = count(coded.decoded(plain_batches(stream)), workers)
+    query, resources = source.statement(rows), session.resources
+    texts = [v.column for v in variables if v.column.type == "VARCHAR" and v.column.is_canonical]
+    if texts and session.parquet_rows(source.everything) < _ROWS_WORTH_CODING:
+        texts = []
+    with Workers(resources, session.report) as workers, ExitStack() as streams:
+
+        def stream(query: str) -> Iterator[Any]:
+            relation = session.relation(query)
+            size = resources.batch_rows(len(relation.columns) + len(texts), text_bytes)
+            return plain_batches(streams.enter_context(relation.to_arrow_reader(size)))
+
+        if stored := texts and _in_the_file(query, unit, texts, source, text_bytes):
+            batches = stored.batches(stream(stored.others) if stored.others else None, workers)
+        else:
+            coded = CodedTexts.of(query, [column.name for column in texts], session)
+            batches = coded.decoded(stream(coded.sql))
+        counted = count(batches, workers)
     if counted is None:
         raise FallBack
     return counted
 
 
-def _worth_coding(variables: Iterable[Variable], source: Source[Session]) -> list[str]:
-    texts = [v.name for v in variables if v.column.type == "VARCHAR" and v.column.is_canonical]
-    is_large = texts and source.engine.parquet_rows(source.everything) >= _ROWS_WORTH_CODING
-    return texts if is_large else []
+def _in_the_file(
+    query: str, unit: Sequence[Column], texts: list[Column], source: Source[Session], text_bytes: int
+) -> Any:
+    from duckconfirm.engines.duckdb.kernel.parquet_columns import ParquetColumns
+
+    wanted = {"unit": unit[0]} if [column.type for column in unit] == ["BIGINT"] else {}
+    wanted |= {column.name: column for column in texts}
+    batch_rows = source.engine.resources.batch_rows(len(wanted), text_bytes)
+    return ParquetColumns.of(query, wanted, source, batch_rows)
 
 
 def text_in_a_row(plan: Plan, source: Source[Session]) -> int:

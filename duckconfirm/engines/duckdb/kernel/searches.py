@@ -35,7 +35,7 @@ def count(plan: Plan, source: Source[Session]) -> Counts:
         )
     own = plan.of_events
     rows = _wide_rows(own) if isinstance(own, RulePlan) and not own.unit else rows_of_units(own)
-    found = scan(source, rows, partial(search, own), own.variables)
+    found = scan(source, rows, partial(search, own), own.variables, unit=own.unit)
     tables = {
         name: step_over(
             found[name],

@@ -1,0 +1,149 @@
+"""Reads a Parquet file's dictionary-encoded columns with Arrow, which keeps their text as codes.
+
+DuckDB would write each row's text out, and the kernel would hash it again. That takes ten times as
+long. DuckDB still computes the query's other columns, and the rows are matched by position.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from duckconfirm.binder.source import Source
+from duckconfirm.counting.kernel.runtime.arrow import as_codes
+from duckconfirm.counting.kernel.runtime.workers import PerThread, Workers
+from duckconfirm.engines.duckdb.session import Session
+from duckconfirm.planner.columns import Column
+from duckconfirm.planner.strategy import FallBack
+from duckconfirm.sqlgen.clauses import commas
+
+_ARROW_TYPES = {
+    "VARCHAR": (pa.string(), pa.large_string(), pa.string_view()),
+    "BIGINT": (pa.int64(),),
+}
+_MOST_BATCHES_IN_A_ROW_GROUP = 4
+_SPECIAL_IN_A_PATH = re.compile(r"[*?\[=]|://")  # a glob, a Hive partition or another file system
+
+
+@dataclass(frozen=True)
+class ParquetColumns:
+    """Some columns of a query that are those of its file, row for row."""
+
+    path: str
+    version: tuple[int, ...]
+    metadata: pq.FileMetaData
+    fields: dict[str, str]  # the file's name for each
+    texts: list[str]  # of those names
+    others: str | None  # a query for the other columns, if there are any
+
+    @staticmethod
+    def of(
+        query: str, wanted: Mapping[str, Column], source: Source[Session], batch_rows: int
+    ) -> ParquetColumns | None:
+        """`wanted` has the source's column that each of the query's may repeat, in their order."""
+        session, path = source.engine, source.only_file
+        if not path or _SPECIAL_IN_A_PATH.search(path):
+            return None
+        try:
+            version, metadata = _version(path), pq.read_metadata(path)
+            stored = _with_dictionaries(metadata, _MOST_BATCHES_IN_A_ROW_GROUP * batch_rows)
+        except OSError, pa.ArrowException:
+            return None
+        found = {
+            name: field
+            for name, column in wanted.items()
+            if (field := stored.get(source.column_read_by(column.name)))
+            and field.type in _ARROW_TYPES.get(column.type, ())
+        }
+        fields = {name: field.name for name, field in found.items()}
+        texts = [f.name for f in found.values() if not pa.types.is_integer(f.type)]
+        if not texts or not session.scans_in_order(source.file_names, path):
+            return None
+        if session.bare_columns(f"SELECT {commas(fields)} FROM ({query})") != [*fields.values()]:
+            return None
+        others = None
+        if len(fields) < len(session.relation(query).columns):
+            others = f"SELECT * EXCLUDE ({commas(fields)}) FROM ({query})"
+            if not session.parquet_rows(others):
+                return None
+        return ParquetColumns(path, version, metadata, fields, texts, others)
+
+    def batches(
+        self, others: Iterable[pa.RecordBatch] | None, workers: Workers
+    ) -> Iterator[pa.RecordBatch]:
+        """The query's rows. Falls back, to DuckDB's reading and its errors, if Arrow's fails."""
+        with suppress(OSError, pa.ArrowException):
+            own = self._read(workers)
+            yield from own if others is None else _side_by_side(own, iter(others))
+            if _version(self.path) == self.version:
+                return
+        raise FallBack
+
+    def _read(self, workers: Workers) -> Iterator[pa.RecordBatch]:
+        files = PerThread(
+            lambda: pq.ParquetFile(
+                self.path, metadata=self.metadata, read_dictionary=self.texts, pre_buffer=False
+            )
+        )
+
+        def read(group: int) -> list[pa.RecordBatch]:
+            table = files.own.read_row_group(group, [*self.fields.values()], use_threads=False)
+            return [
+                pa.RecordBatch.from_arrays(list(map(_plain, batch.columns)), [*self.fields])
+                for batch in table.to_batches()
+            ]
+
+        for batches in workers.map(read, range(self.metadata.num_row_groups)):
+            yield from batches
+
+
+def _version(path: str) -> tuple[int, ...]:
+    status = os.stat(path)
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _with_dictionaries(metadata: pq.FileMetaData, most_rows: int) -> dict[str | None, pa.Field]:
+    """By name in lower case. None qualify if a row group is too large to read whole."""
+    groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
+    schema = metadata.schema.to_arrow_schema()
+    fields = {field.name.lower(): field for field in schema}
+    if not groups or max(group.num_rows for group in groups) > most_rows:
+        return {}
+    if len(fields) < len(schema):  # DuckDB renames some
+        return {}
+    chunks = map(groups[0].column, range(metadata.num_columns))
+    encoded = {chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page}
+    return {
+        name: field.with_type(getattr(field.type, "value_type", field.type))
+        for name, field in fields.items()
+        if field.name in encoded and "." not in name
+    }
+
+
+def _plain(column: pa.Array) -> pa.Array:
+    if pa.types.is_integer(column.type):
+        return column
+    values = column.dictionary.cast(pa.string())
+    values.validate(full=True)  # as UTF-8
+    return as_codes(column.indices, values)
+
+
+def _side_by_side(
+    left: Iterable[pa.RecordBatch], right: Iterator[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    theirs = None
+    for ours in left:
+        while len(ours):
+            while not theirs:
+                if (theirs := next(right, None)) is None:
+                    raise FallBack
+            rows = min(len(ours), len(theirs))
+            columns = [*ours[:rows].columns, *theirs[:rows].columns]
+            yield pa.RecordBatch.from_arrays(columns, ours.schema.names + theirs.schema.names)
+            ours, theirs = ours[rows:], theirs[rows:]
+    if theirs or any(map(len, right)):
+        raise FallBack
