@@ -104,6 +104,7 @@ class Binder:
             asked_min_count=options.min_count,
             min_support=options.min_support,
             max_pairs=self._engine.max_pairs,
+            scans_parquet=self._source.only_file is not None,
             candidates=tuple(slots.variables(candidates, beside=[*x, *y])),
         )
         _check_versus(plan, options)

@@ -20,8 +20,10 @@ from duckconfirm.syntax.selects import table_names
 from duckconfirm.syntax.tokens import Kind, key_at, names_called_in, nodes_within
 
 _FILTERS = ("WHERE", "USING SAMPLE")
+_PARQUET_READERS = ("READ_PARQUET", "PARQUET_SCAN")
+_SPECIAL_IN_A_PATH = re.compile(r"[*?\[=]|://")  # a glob, a Hive partition or another file system
 _COLUMN = re.compile(r'(?:\w+\.)?(?:(?P<word>\w+)|"(?P<quoted>[^"]+)")')
-_SMALL, _FIRST = 200_000, 20_000  # values
+_MOST_HELD, _SMALL, _FIRST = 4_000_000, 200_000, 20_000  # values
 
 
 class Source[E: Engine]:
@@ -136,6 +138,18 @@ class Source[E: Engine]:
             self._more_rows_than = most
         return most + 1 if self._row_count is None else self._row_count
 
+    def size(self, most: int) -> int:
+        """About the same, where `most` rows may be too many to hold."""
+        held = max(self.first_rows, _MOST_HELD // len(self.expressions))
+        count = self.row_count(min(most, held))
+        if count <= min(most, held):
+            return count
+        if most <= held or not self.engine.is_local or self._rereading is Rereading.NOTHING:
+            return most + 1
+        first = sql("SELECT 1 FROM {source} LIMIT {rows}", source=self.step, rows=str(most + 1))
+        counted = sql("SELECT count(*) FROM ({first})", first=first)
+        return self.engine.scanned_rows(self.everything) or int(self.rows(counted)[0][0])
+
     def hold(self) -> None:
         self._held = self._held or self.engine.hold(self.everything)
 
@@ -174,15 +188,16 @@ class Source[E: Engine]:
 
     @property
     def only_file(self) -> str | None:
-        """The path, if FROM seems to be one Parquet file that is read with no options."""
+        """The path, if the rows seem to be all those of one Parquet file, read with no options."""
         tables = self._clauses.get("FROM", [])
-        if key_at(tables, 0) in ("READ_PARQUET", "PARQUET_SCAN") and key_at(tables, 1) == "(":
-            path, alias = tables[1].items, tables[2:]
-        else:
-            path, alias = tables[:1], tables[1:]
-        is_path = len(path) == 1 and path[0].kind in (Kind.LITERAL, Kind.QUOTED_NAME)
-        is_alone = len(alias) <= 2 and all(node.name for node in alias)
-        return path[0].text.strip("'") if is_path and is_alone else None
+        is_called = key_at(tables, 0) in _PARQUET_READERS and key_at(tables, 1) == "("
+        path, alias = (tables[1].items, tables[2:]) if is_called else (tables[:1], tables[1:])
+        if len(path) != 1 or path[0].kind not in (Kind.LITERAL, Kind.QUOTED_NAME):
+            return None
+        is_whole = len(alias) <= 2 and all(n.name for n in alias) and not any(map(self._clauses.get, _FILTERS))
+        name = path[0].text.strip("'")
+        is_parquet = is_called or name.lower().endswith(".parquet")
+        return name if is_whole and is_parquet and not _SPECIAL_IN_A_PATH.search(name) else None
 
     @property
     def file_names(self) -> str:

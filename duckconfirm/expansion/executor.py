@@ -41,7 +41,7 @@ def _size(strategies: Sequence[Strategy[Any]], plan: Plan, source: Source[Engine
     most = rows_that_matter(strategies, plan, startup)
     if not most:
         return Size(rows=1)
-    size = Size(source.row_count(most))
+    size = Size(source.size(most))
     width = len(plan.x.variables) * len(plan.y.variables)
     worst = size._replace(pairs=size.rows**2 * width)
     if choose(strategies, plan, size, startup) == choose(strategies, plan, worst, startup):

@@ -6,6 +6,8 @@ from itertools import product
 from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.strategy import Size, Strategy
 
+_WORTH_SIZING = 0.85  # a smaller saving than this would not pay for counting the rows
+
 
 def choose[S](
     strategies: Sequence[Strategy[S]], plan: Plan, size: Size, startup: float
@@ -23,5 +25,9 @@ def rows_that_matter[S](strategies: Sequence[Strategy[S]], plan: Plan, startup: 
         [s.cost(plan).per_row for s in strategies if s.is_compiled == wanted and s.supports(plan)]
         for wanted in (True, False)
     )
-    savings = (slow - quick for quick, slow in product(compiled, sorted(plain)[:1]))
-    return max((int(startup / saving) for saving in savings if saving > 0), default=0)
+    savings = (
+        slow - quick
+        for quick, slow in product(compiled, sorted(plain)[:1])
+        if quick < _WORTH_SIZING * slow
+    )
+    return max((int(startup / saving) for saving in savings), default=0)

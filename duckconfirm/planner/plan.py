@@ -68,6 +68,7 @@ class Plan:
     versus: Verbatim | None = None  # a constant: the value of x that is the baseline
     cluster: Variable | None = None  # then it is the only stratum, and the tables are not pooled
     covariates: tuple[Variable, ...] = ()  # what a model adjusts for, in place of strata
+    scans_parquet: bool = False  # the source seems to be the whole of one Parquet file
     # Which pairs are wanted.
     asked_min_count: int | None = None
     min_support: float | None = None  # the least n11, as a share of its table

@@ -129,10 +129,11 @@ DUCKDB = Dialect(
     parse_time="strptime({}, '%m/%d/%Y %H:%M')",
     bytewise='(decode(encode({})) COLLATE "binary")',
     matches="regexp_matches({}, {})",
-    # DuckDB has no NFKC, so the full-width forms are mapped by hand.
+    # DuckDB has no NFKC, so the full-width forms are mapped by hand. Tidy ASCII is spared that.
     lookalike_key=(
-        "trim(regexp_replace(translate(lower(nfc_normalize({})), "
-        f"'{_FULL_WIDTH}', '{_HALF_WIDTH}'), '[\\s\\pZ]+', ' ', 'g'))"
+        "CASE WHEN regexp_full_match({0}, '[!-~]+( [!-~]+)*') THEN lower({0}) "
+        "ELSE trim(regexp_replace(translate(lower(nfc_normalize({0})), "
+        f"'{_FULL_WIDTH}', '{_HALF_WIDTH}'), '[\\s\\pZ]+', ' ', 'g')) END"
     ),
     type_of="typeof({})",
     row_id="row_number() OVER ()",

@@ -15,8 +15,9 @@ from duckconfirm.counting.kernel.runtime.arrow import table_of, to_arrow, to_num
 from duckconfirm.counting.kernel.runtime.jit import Array, compiled, read_only, with_room
 from duckconfirm.planner.strategy import FallBack
 
-# Integers below this, in so few contexts, are counted in a plain array without hashing.
-_SMALL, _FEW_CONTEXTS = 128, 64
+# So few entries and contexts are counted in a plain array, without hashing each row.
+_SMALL_INTEGERS, _FEW_CELLS = to_arrow(np.arange(128)), 1 << 13
+_MOST_WAITING_BYTES = 1 << 16
 _BYTES_FOR_A_TALLY = 512
 _COPIES_OF_A_VALUE = 4
 _MOST_WEIGHT = 9e18  # just within an int64
@@ -71,27 +72,42 @@ class Contingency:
         self.bytes_needed = 0  # roughly, by the time that the engine has the result
         self._dictionary = Dictionary()
         self._cells: list[pa.Table] = []
-        self._counts, self._small = np.empty(0, np.int64), np.empty((0, _SMALL), np.int64)
+        self._counts = np.empty(0, np.int64)
+        self._waiting, self._waiting_bytes = list[tuple[pa.Array, Array]](), 0
 
     def add(self, values: pa.Array, rows: RowContexts) -> None:
-        is_plain = pa.types.is_integer(values.type) and not values.null_count
+        indices, entries = _as_indices(values)
+        if entries is None or rows.count * len(entries) > max(len(values), _FEW_CELLS):
+            with self._lock:
+                self._add_any(values, rows.codes, rows.weights)
+            return
+        counts = np.zeros((rows.count, len(entries)), np.int64)
+        _add_rows(read_only(indices), read_only(rows.codes), read_only(rows.weights), counts)
         with self._lock:
-            if is_plain and rows.count <= _FEW_CONTEXTS:
-                self._small = with_room(self._small, rows.count)
-                unsigned = read_only(to_numpy(values, _UNSIGNED[values.type.byte_width]))
-                if _add_small(unsigned, rows.codes, rows.weights, self._small):
-                    return
-            self._add_any(values, rows.codes, rows.weights)
+            self._waiting.append((entries, counts))
+            self._waiting_bytes += entries.nbytes + counts.nbytes
+            if self._waiting_bytes > _MOST_WAITING_BYTES:
+                self._merge_waiting()
 
     def table(self) -> pa.Table:
         """The cells, as `context`, `value` and `k`. Call it once, after the last `add`."""
-        contexts, values = np.nonzero(self._small)
-        if len(values):
-            counts = self._small[contexts, values]
-            self._add_any(to_arrow(values), contexts.astype(np.int32), counts)
+        self._merge_waiting()
         return pa.concat_tables(self._cells).append_column(
             "k", to_arrow(self._counts[: self._count])
         )
+
+    def _merge_waiting(self) -> None:
+        """Each batch has entries of its own, which are quicker to hash many batches at a time."""
+        cells, start = [], 0
+        for entries, counts in self._waiting:
+            contexts, places = np.nonzero(counts)
+            cells.append((contexts, start + places, counts[contexts, places]))
+            start += len(entries)
+        if cells:
+            contexts, places, counts = map(np.concatenate, zip(*cells, strict=True))
+            values = values_at(pa.concat_arrays(entries for entries, _ in self._waiting), places)
+            self._add_any(values, contexts.astype(np.int32), counts)
+        self._waiting, self._waiting_bytes = [], 0
 
     def _add_any(self, values: pa.Array, contexts: Array, weights: Array) -> None:
         if pa.types.is_integer(values.type):
@@ -108,19 +124,23 @@ class Contingency:
         _add_codes(codes, weights, self._counts)
 
 
+def _as_indices(values: pa.Array) -> tuple[Array, pa.Array | None]:
+    """Indices and the entries that they point to, if the values need no hashing to have them."""
+    if pa.types.is_dictionary(values.type):
+        return to_numpy(values.indices, np.uint32), values.dictionary
+    if not pa.types.is_integer(values.type) or values.null_count:
+        return NO_CONTEXT, None
+    unsigned = to_numpy(values, _UNSIGNED[values.type.byte_width])
+    highest = int(unsigned.max())
+    return unsigned, _SMALL_INTEGERS[: highest + 1] if highest < len(_SMALL_INTEGERS) else None
+
+
 @compiled
-def _add_small(values: Array, contexts: Array, weights: Array, counts: Array) -> bool:
-    """Count the rows if all the values are small, and say whether they were."""
-    all_bits = np.uint64(0)
-    for row in range(len(values)):
-        all_bits |= np.uint64(values[row])
-    if all_bits >= _SMALL:
-        return False
-    flat = counts.reshape(-1)
-    for row in range(len(values)):
-        at = np.uint64(contexts[row]) * np.uint64(_SMALL) + np.uint64(values[row])
+def _add_rows(indices: Array, contexts: Array, weights: Array, counts: Array) -> None:
+    flat, size = counts.reshape(-1), np.uint64(counts.shape[1])
+    for row in range(len(indices)):
+        at = np.uint64(contexts[row]) * size + np.uint64(indices[row])
         flat[at] += weights[row] if len(weights) else 1
-    return True
 
 
 @compiled

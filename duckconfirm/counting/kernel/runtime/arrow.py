@@ -23,15 +23,21 @@ def to_arrow(values: Array) -> pa.Array:
     )
 
 
+def cast(array: pa.Array, type_: pa.DataType) -> pa.Array:
+    """Arrow's own cast is slow even where there is nothing to do."""
+    return array if array.type == type_ else array.cast(type_)
+
+
 def values_at(column: pa.Array, rows: Array) -> pa.Array:
     """The values themselves, also where the column has only codes for them."""
-    values = column.take(to_arrow(rows))
-    return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
+    if pa.types.is_dictionary(column.type):
+        column, rows = column.dictionary, to_numpy(column.indices, np.int32).take(rows)
+    return column.take(to_arrow(rows))
 
 
 def as_codes(indices: pa.Array, values: pa.Array) -> pa.DictionaryArray:
     """The kernel's form of dictionary array: its indices are int32, and NULL is a value."""
-    indices = indices.cast(pa.int32())
+    indices, values = cast(indices, pa.int32()), cast(values, pa.string())
     if indices.null_count:
         indices = to_arrow(np.where(validity(indices), to_numpy(indices, np.int32), len(values)))
         values = pa.concat_arrays([values, pa.nulls(1, values.type)])

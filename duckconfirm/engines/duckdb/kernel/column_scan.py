@@ -26,7 +26,7 @@ from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.strategy import Cost, Counts
 from duckconfirm.sqlgen.template import sql
 
-_TO_START_A_ROW = 4
+_TO_START_A_ROW, _TO_TALLY_A_CODE = 4, 0.1
 _TO_TALLY = {Kind.CONDITION: 0.2, Kind.INTEGER: 0.2, Kind.FRACTION: 0.3}
 
 
@@ -43,7 +43,8 @@ def supports(plan: Plan) -> bool:
 
 def cost(plan: Plan) -> Cost:
     variables = Contingency.of(plan).x.variables
-    return Cost(_TO_START_A_ROW + sum(_TO_TALLY.get(v.column.kind, 1) for v in variables))
+    to_tally = _TO_TALLY | ({Kind.TEXT: _TO_TALLY_A_CODE} if plan.scans_parquet else {})
+    return Cost(_TO_START_A_ROW + sum(to_tally.get(v.column.kind, 1) for v in variables))
 
 
 def count(plan: Plan, source: Source[Session]) -> Counts:

@@ -5,7 +5,6 @@ long. DuckDB still computes the query's other columns, and the rows are matched 
 """
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,7 +25,6 @@ _ARROW_TYPES = {
     "BIGINT": (pa.int64(),),
 }
 _MOST_BATCHES_IN_A_ROW_GROUP = 4
-_SPECIAL_IN_A_PATH = re.compile(r"[*?\[=]|://")  # a glob, a Hive partition or another file system
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,7 @@ class ParquetColumns:
     ) -> ParquetColumns | None:
         """`wanted` has the source's column that each of the query's may repeat, in their order."""
         session, path = source.engine, source.only_file
-        if not path or _SPECIAL_IN_A_PATH.search(path):
+        if not path:
             return None
         try:
             version, metadata = _version(path), pq.read_metadata(path)
@@ -127,9 +125,8 @@ def _with_dictionaries(metadata: pq.FileMetaData, most_rows: int) -> dict[str | 
 def _plain(column: pa.Array) -> pa.Array:
     if pa.types.is_integer(column.type):
         return column
-    values = column.dictionary.cast(pa.string())
-    values.validate(full=True)  # as UTF-8
-    return as_codes(column.indices, values)
+    column.dictionary.validate(full=True)  # as UTF-8
+    return as_codes(column.indices, column.dictionary)
 
 
 def _side_by_side(
