@@ -111,7 +111,9 @@ def _peak_megabytes() -> float:
 
 
 def output_of(*command: str, folder: Path | None = None) -> str:
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True).stdout
+    # An install has its bytecode, so a checkout must be let to write it.
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    return subprocess.check_output(command, cwd=folder, env=env, text=True, stderr=subprocess.PIPE)
 
 
 def agree(ours: Any, theirs: Any, tolerance: float) -> bool:

@@ -220,15 +220,19 @@ SELECT * FROM (
         FROM x_values
       )
       GROUP BY var,
-        trim(
-          regexp_replace(
-            translate(
-              lower(nfc_normalize(label)),
-              'ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？', 'abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?'
-            ),
-            '[\s\pZ]+', ' ', 'g'
+        CASE
+          WHEN regexp_full_match(label, '[!-~]+( [!-~]+)*') THEN lower(label)
+          ELSE trim(
+            regexp_replace(
+              translate(
+                lower(nfc_normalize(label)),
+                'ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？',
+                'abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?'
+              ),
+              '[\s\pZ]+', ' ', 'g'
+            )
           )
-        )
+        END
       HAVING count(*) > 1
     )
   ),
@@ -278,15 +282,19 @@ SELECT * FROM (
         FROM y_values
       )
       GROUP BY var,
-        trim(
-          regexp_replace(
-            translate(
-              lower(nfc_normalize(label)),
-              'ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？', 'abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?'
-            ),
-            '[\s\pZ]+', ' ', 'g'
+        CASE
+          WHEN regexp_full_match(label, '[!-~]+( [!-~]+)*') THEN lower(label)
+          ELSE trim(
+            regexp_replace(
+              translate(
+                lower(nfc_normalize(label)),
+                'ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？',
+                'abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?'
+              ),
+              '[\s\pZ]+', ' ', 'g'
+            )
           )
-        )
+        END
       HAVING count(*) > 1
     )
   ),
@@ -783,7 +791,7 @@ x_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM x_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),
@@ -831,7 +839,7 @@ y_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM y_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),
@@ -1177,7 +1185,7 @@ x_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM x_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),
@@ -1225,7 +1233,7 @@ y_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM y_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),
@@ -1599,7 +1607,7 @@ x_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM x_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),
@@ -1647,7 +1655,7 @@ y_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM y_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),
@@ -1945,15 +1953,19 @@ SELECT * FROM (
         FROM x_values
       )
       GROUP BY var,
-        trim(
-          regexp_replace(
-            translate(
-              lower(nfc_normalize(label)),
-              'ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？', 'abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?'
-            ),
-            '[\s\pZ]+', ' ', 'g'
+        CASE
+          WHEN regexp_full_match(label, '[!-~]+( [!-~]+)*') THEN lower(label)
+          ELSE trim(
+            regexp_replace(
+              translate(
+                lower(nfc_normalize(label)),
+                'ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？',
+                'abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?'
+              ),
+              '[\s\pZ]+', ' ', 'g'
+            )
           )
-        )
+        END
       HAVING count(*) > 1
     )
   ),
@@ -2361,7 +2373,7 @@ x_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM x_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),
@@ -2565,7 +2577,7 @@ x_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM x_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),
@@ -2906,7 +2918,7 @@ x_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM x_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),
@@ -3111,7 +3123,7 @@ x_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM x_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),
@@ -3467,7 +3479,7 @@ x_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM x_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),
@@ -3703,7 +3715,7 @@ x_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM x_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),
@@ -4071,7 +4083,7 @@ x_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM x_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),
@@ -4114,7 +4126,7 @@ y_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM y_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),
@@ -4379,7 +4391,7 @@ x_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM x_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),
@@ -4422,7 +4434,7 @@ y_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM y_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),
@@ -4851,7 +4863,7 @@ x_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM x_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),
@@ -4894,7 +4906,7 @@ y_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM y_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),
@@ -5190,7 +5202,7 @@ x_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM x_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),
@@ -5233,7 +5245,7 @@ y_lookalikes AS (
       SELECT DISTINCT var, CAST(value AS STRING) AS label
       FROM y_values
     )
-    GROUP BY var, trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g''))
+    GROUP BY var, CASE WHEN regexp_full_match(label, ''[!-~]+( [!-~]+)*'') THEN lower(label) ELSE trim(regexp_replace(translate(lower(nfc_normalize(label)), ''ａｂｃｄｅｆｇｈｉｊｋｌｍｎｏｐｑｒｓｔｕｖｗｘｙｚ０１２３４５６７８９！＃％＆（）＊＋，－．／：？'', ''abcdefghijklmnopqrstuvwxyz0123456789!#%&()*+,-./:?''), ''[\s\pZ]+'', '' '', ''g'')) END
     HAVING count(*) > 1
   )
 ),

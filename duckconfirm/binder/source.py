@@ -194,7 +194,11 @@ class Source[E: Engine]:
         path, alias = (tables[1].items, tables[2:]) if is_called else (tables[:1], tables[1:])
         if len(path) != 1 or path[0].kind not in (Kind.LITERAL, Kind.QUOTED_NAME):
             return None
-        is_whole = len(alias) <= 2 and all(n.name for n in alias) and not any(map(self._clauses.get, _FILTERS))
+        is_whole = (
+            len(alias) <= 2
+            and all(n.name for n in alias)
+            and not any(map(self._clauses.get, _FILTERS))
+        )
         name = path[0].text.strip("'")
         is_parquet = is_called or name.lower().endswith(".parquet")
         return name if is_whole and is_parquet and not _SPECIAL_IN_A_PATH.search(name) else None

@@ -5,6 +5,8 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
 
 import duckdb
 
@@ -18,13 +20,14 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 _OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 
-def run() -> int:
-    """`main` for a process of its own, where collecting garbage costs more than it saves."""
+def run() -> NoReturn:
+    """`main` for a process of its own, which gains nothing by freeing its objects one by one."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    try:
-        return main()
-    finally:
-        gc.freeze()  # what is left goes with the process
+    status = main()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, AttributeError):  # closed, or never open
+            stream.flush()
+    os._exit(status)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -45,7 +45,7 @@ class Script:
     def connect(self, database: Path | None, *, only_to_read: bool = False) -> Connection:
         """Read-only where that will do, so that other readers can have the file too."""
         if database is None:
-            return connect()
+            return Connection.in_memory()
         statements = [] if only_to_read else split(read(self.text, DUCKDB), ";")
         creates = any(map(_creates, statements))
         if not creates and not database.exists():

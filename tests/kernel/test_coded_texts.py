@@ -1,4 +1,4 @@
-"""A large Parquet file's text reaches the kernel as codes, and is counted as SQL counts it."""
+"""A large Parquet file's text reaches the kernel as ENUM codes where Arrow cannot read it."""
 
 import duckdb
 import pytest
@@ -22,10 +22,11 @@ COLUMNS = {
 
 @pytest.fixture(scope="module")
 def file(tmp_path_factory):
+    """A glob, which only DuckDB reads."""
     path = tmp_path_factory.mktemp("coded") / "rows.parquet"
     columns = ", ".join(f"{value} AS {name}" for name, value in COLUMNS.items())
     duckdb.connect().execute(f"COPY (SELECT {columns} FROM range({ROWS}) t(i)) TO '{path}'")
-    return path
+    return path.with_name("*.parquet")
 
 
 @pytest.fixture

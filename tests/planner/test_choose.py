@@ -57,7 +57,13 @@ def test_past_the_rows_that_matter_the_first_choice_stays():
 
 
 @pytest.mark.parametrize(
-    "table", [[JOIN, SCAN], [COMPILED], [JOIN, strategy("slow", Cost(3), is_compiled=True)]]
+    "table",
+    [
+        [JOIN, SCAN],
+        [COMPILED],
+        [JOIN, strategy("slow", Cost(3), is_compiled=True)],
+        [JOIN, strategy("about as quick", Cost(2.9), is_compiled=True)],
+    ],
 )
-def test_no_rows_matter_when_starting_saves_nothing(table):
+def test_no_rows_matter_when_starting_saves_little(table):
     assert rows_that_matter(table, PLAN, startup=1000) == 0

@@ -3,6 +3,7 @@
 import pytest
 
 import duckconfirm
+from duckconfirm.engines.duckdb.session import Session
 from tests.support.processes import python
 from tests.support.strategies import NONE_CAN_COUNT, counted_by
 
@@ -66,3 +67,22 @@ def test_an_outsized_unit_is_refused_by_name_before_its_pairs_are_listed(countin
         con.counting = counting
         with pytest.raises(Exception, match=r"the unit crawler alone holds 100,?000 distinct"):
             con.sql(script.format(query)).fetchall()
+
+
+@pytest.mark.parametrize("rest", ["", "WHERE c0 <> 9"])
+def test_a_source_is_sized_without_holding_it(tmp_path, monkeypatch, rest):
+    """With 60 columns the choice turns at about a million rows."""
+    path, held, hold_first = tmp_path / "wide.parquet", [0], Session.hold_first
+    columns = ", ".join(f"i % 3 AS c{at}" for at in range(60))
+
+    def noting(session, query, most):
+        held.append(most)
+        return hold_first(session, query, most)
+
+    monkeypatch.setattr(Session, "hold_first", noting)
+    monkeypatch.setattr(Session, "startup", 8_000_000)
+    with connect("1GB") as con:
+        con.execute(f"COPY (SELECT {columns}, i < 9 AS y FROM range(1200000) t(i)) TO '{path}'")
+        query = f"SELECT CONFIRM(COLUMNS('c'), y) FROM '{path}' {rest}"
+        assert counted_by(con, query) == "kernel_column_scan"
+    assert max(held) < 100_000

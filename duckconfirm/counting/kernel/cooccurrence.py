@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from duckconfirm.counting.cells import CELLS, cells_from_margins, least_n11
-from duckconfirm.counting.kernel.count import dense_product, in_time_order, sparse_product
+from duckconfirm.counting.kernel.count import dense_product, sparse_product
 from duckconfirm.counting.kernel.count.discoveries import DiscoveryFilter
 from duckconfirm.counting.kernel.count.pairs import Pairs, Piece
 from duckconfirm.counting.kernel.count.sparse_product import Mask
@@ -81,6 +81,8 @@ def count(plan: Plan, batches: Iterable[pa.RecordBatch], workers: Workers) -> Ev
         _check_limit(plan, _family_size(plan, vocabulary), ALL_AGAINST_ALL)
     rows = PartitionedRows(partitioned, vocabulary, len(plan.variables))
     if isinstance(plan.population, Moments):
+        from duckconfirm.counting.kernel.count import in_time_order  # slow to import
+
         product = _Product(*in_time_order.product(plan, plan.population, rows, workers))
     elif not plan.stratum_names and dense_product.fits(rows, workers.resources):
         product = _dense(plan, rows, workers)

@@ -55,6 +55,13 @@ class Connection:
         allowed(way)
         self._runner.counting = way
 
+    @classmethod
+    def in_memory(cls) -> Connection:
+        """To a new database that nothing else will reach."""
+        con = cls(duckdb.connect())
+        con._runner.functions.note_no_users()
+        return con
+
     def tell_screened(self) -> None:
         """Have each result note how many pairs were screened, as a report says."""
         self._runner.tells_screened = True

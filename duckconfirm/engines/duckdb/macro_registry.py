@@ -95,6 +95,10 @@ class Functions:
             self._users_read_at = changes
         return self._users
 
+    def note_no_users(self) -> None:
+        """For a new database, whose functions then need not be listed."""
+        self._users, self._users_read_at = set(), Functions._changes
+
     def forget_users(self) -> None:
         self._users_read_at = None
 

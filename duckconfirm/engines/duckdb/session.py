@@ -17,7 +17,13 @@ from duckconfirm.engines.duckdb.held_tables import HeldTables
 from duckconfirm.engines.duckdb.macro_registry import Functions
 from duckconfirm.engines.duckdb.prepared import Prepared
 from duckconfirm.engines.duckdb.replacement_scans import Caller
-from duckconfirm.engines.duckdb.rereading import bare_columns, is_pipe, mentions_pipe, rereading_of, scanned_rows
+from duckconfirm.engines.duckdb.rereading import (
+    bare_columns,
+    is_pipe,
+    mentions_pipe,
+    rereading_of,
+    scanned_rows,
+)
 from duckconfirm.engines.duckdb.warmup import TO_LOAD, WARMUP
 from duckconfirm.errors import Error
 from duckconfirm.fitting.request import Estimate, Request

@@ -150,7 +150,13 @@ def _sort_by_unit(labels: Array, event_of_label: Array, unit_of_row: Array, plac
 
 @compiled
 def _add_pairs(
-    bounds: Array, events: Array, first_x: int, row_starts: Array, low: Array, high: Array, support: Array
+    bounds: Array,
+    events: Array,
+    first_x: int,
+    row_starts: Array,
+    low: Array,
+    high: Array,
+    support: Array,
 ) -> None:
     """Count each unit's distinct pairs. `first_x` is 0 where both sides have the same events."""
     last_unit = np.full(len(support), -1, np.int64)

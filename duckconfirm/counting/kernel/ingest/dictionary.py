@@ -84,7 +84,9 @@ class Dictionary:
         """
         if pa.types.is_integer(column.type) or pa.types.is_boolean(column.type):
             integers = read_only(to_numpy(column.cast(pa.int64()), np.uint64))
-            return self._integers.encode(_Integers(integers, validity(column), context), len(column))
+            return self._integers.encode(
+                _Integers(integers, validity(column), context), len(column)
+            )
         if pa.types.is_dictionary(column.type):
             entries = len(column.dictionary) * (int(context.max(initial=0)) + 1)
             if _ROWS_FOR_AN_ENTRY * entries <= len(column):
@@ -147,7 +149,9 @@ def _entry(indices: Array, context: Array, size: int, row: int) -> np.uint64:
 @compiled
 def _new_entries(indices: Array, context: Array, size: int, known: Array, new_rows: Array) -> int:
     """Note the first row of each entry that has no code, and return how many there are."""
-    count, unknown = 0, np.sum(known == 0)
+    count = unknown = 0
+    for code in known:
+        unknown += code == 0
     for row in range(len(indices)):
         entry = _entry(indices, context, size, row)
         if not known[entry]:
@@ -245,7 +249,7 @@ def _encode_texts(
     count, mask, one = size, np.uint64(len(slots) - 1), np.uint64(1)
     for row in range(np.uint64(first_row), np.uint64(len(codes))):
         if len(slots) > _SLOTS_IN_CACHE:
-            ahead = np.uint64(min(np.int64(row) + _LOOK_AHEAD, len(codes) - 1))
+            ahead = np.uint64(np.minimum(np.int64(row) + _LOOK_AHEAD, len(codes) - 1))
             hashed = _text_at(data, offsets, is_valid, ahead)[-1]
             prefetch(slots, _TEXT_FIELDS * np.int64((hashed >> _HALF) & mask))
         start, end, tag, head, neck, hashed = _text_at(data, offsets, is_valid, row)

@@ -86,7 +86,9 @@ def partition(
         # A run is one unit, but the same key in another group is another.
         has_runs = not plan.keys and _has_runs(pieces[0]["unit"], keys_vary)
         runs = [_runs(piece["unit"], keys_vary, has_runs) for piece in pieces]
-        homes = [np.empty(len(r.lengths) or len(p), np.uint8) for r, p in zip(runs, pieces, strict=True)]
+        homes = [
+            np.empty(len(r.lengths) or len(p), np.uint8) for r, p in zip(runs, pieces, strict=True)
+        ]
         counts = np.zeros((3, PARTITIONS + 1), np.int64)
         for own_runs, own_homes in zip(runs, homes, strict=True):
             _histogram(own_runs, keys_vary, own_homes, counts)

@@ -5,6 +5,7 @@ long. DuckDB still computes the query's other columns, and the rows are matched 
 """
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -61,7 +62,7 @@ class ParquetColumns:
         texts = [f.name for f in found.values() if not pa.types.is_integer(f.type)]
         if not texts or not session.scans_in_order(source.file_names, path):
             return None
-        if session.bare_columns(f"SELECT {commas(fields)} FROM ({query})") != [*fields.values()]:
+        if not _are_as_stored(query, fields, session):
             return None
         others = None
         if len(fields) < len(session.relation(query).columns):
@@ -82,6 +83,7 @@ class ParquetColumns:
         raise FallBack
 
     def _read(self, workers: Workers) -> Iterator[pa.RecordBatch]:
+        stored = list(dict.fromkeys(self.fields.values()))
         files = PerThread(
             lambda: pq.ParquetFile(
                 self.path, metadata=self.metadata, read_dictionary=self.texts, pre_buffer=False
@@ -89,14 +91,31 @@ class ParquetColumns:
         )
 
         def read(group: int) -> list[pa.RecordBatch]:
-            table = files.own.read_row_group(group, [*self.fields.values()], use_threads=False)
+            table = files.own.read_row_group(group, stored, use_threads=False)
             return [
-                pa.RecordBatch.from_arrays(list(map(_plain, batch.columns)), [*self.fields])
+                pa.RecordBatch.from_arrays(
+                    [_plain(batch[f]) for f in self.fields.values()], [*self.fields]
+                )
                 for batch in table.to_batches()
             ]
 
-        for batches in workers.map(read, range(self.metadata.num_row_groups)):
+        for batches in workers.each(read, range(self.metadata.num_row_groups), progress=(0, 50)):
             yield from batches
+
+
+def _are_as_stored(query: str, fields: Mapping[str, str], session: Session) -> bool:
+    """By DuckDB's plan. A column on both sides has two names, which are asked about in turn."""
+    names = defaultdict(list)
+    for name, field in fields.items():
+        names[field].append(name)
+    turns = (
+        [own[at % len(own)] for own in names.values()]
+        for at in range(max(map(len, names.values())))
+    )
+    return all(
+        session.bare_columns(f"SELECT {commas(asked)} FROM ({query})") == [*names]
+        for asked in turns
+    )
 
 
 def _version(path: str) -> tuple[int, ...]:
@@ -125,7 +144,7 @@ def _with_dictionaries(metadata: pq.FileMetaData, most_rows: int) -> dict[str | 
 def _plain(column: pa.Array) -> pa.Array:
     if pa.types.is_integer(column.type):
         return column
-    column.dictionary.validate(full=True)  # as UTF-8
+    column.validate(full=True)  # a damaged file may have any indices, and the kernel checks none
     return as_codes(column.indices, column.dictionary)
 
 

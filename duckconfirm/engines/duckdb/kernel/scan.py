@@ -56,7 +56,11 @@ def scan[R](
 
 
 def _in_the_file(
-    query: str, unit: Sequence[Column], texts: list[Column], source: Source[Session], text_bytes: int
+    query: str,
+    unit: Sequence[Column],
+    texts: list[Column],
+    source: Source[Session],
+    text_bytes: int,
 ) -> Any:
     from duckconfirm.engines.duckdb.kernel.parquet_columns import ParquetColumns
 
