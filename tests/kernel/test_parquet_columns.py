@@ -1,4 +1,4 @@
-"""Arrow reads a Parquet file's dictionaries only where that gives just what DuckDB would."""
+"""Arrow reads a Parquet file's text only where that gives just what DuckDB would."""
 
 import duckdb
 import pandas as pd
@@ -44,6 +44,7 @@ WRITERS = {
     "dictionaries that overflow": lambda *to: by_arrow(
         *to, dictionary_pagesize_limit=64, write_batch_size=100
     ),
+    "no dictionaries": lambda *to: by_arrow(*to, use_dictionary=False),
     "pandas": with_unused_categories,
     "polars": lambda rows, path: pl.from_arrow(rows).write_parquet(path, row_group_size=5000),
 }
@@ -151,13 +152,13 @@ def test_text_that_is_not_utf8_gets_duckdbs_error(rows, tmp_path, read):
 
 
 def test_a_file_that_is_replaced_meanwhile_is_not_counted(rows, file, monkeypatch):
-    with_dictionaries = parquet_columns._with_dictionaries
+    fields = parquet_columns._fields
 
     def replacing(*arguments):
         by_arrow(rows, new := file.with_suffix(".new"))
         new.replace(file)
-        return with_dictionaries(*arguments)
+        return fields(*arguments)
 
-    monkeypatch.setattr(parquet_columns, "_with_dictionaries", replacing)
+    monkeypatch.setattr(parquet_columns, "_fields", replacing)
     with pytest.raises(duckconfirm.Error, match=NONE_CAN_COUNT):
         counts(PAIRS, f"'{file}'")

@@ -24,7 +24,7 @@ from duckconfirm.counting.kernel.ingest.labels import (
 )
 from duckconfirm.counting.kernel.resources import Resources
 from duckconfirm.counting.kernel.runtime.arrow import to_numpy, validity
-from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined, read_only
+from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined, looping, read_only
 from duckconfirm.counting.kernel.runtime.memory import RowReader
 from duckconfirm.counting.kernel.runtime.workers import PerThread, Scratch, Workers
 from duckconfirm.planner.plan import Plan
@@ -95,12 +95,12 @@ def partition(
         row_starts, key_starts, run_starts = starts = counts.cumsum(axis=1)
         next_places = starts.astype(np.uint64)
 
-        keep, empty = workers.memory.keep, workers.memory.empty
         scattered = _Runs(
-            empty((key_starts[-1],), np.uint64), empty((run_starts[-1] * has_runs,), np.uint32)
+            scratch.shaped("keys", (key_starts[-1],), np.uint64),
+            scratch.shaped("lengths", (run_starts[-1] * has_runs,), np.uint32),
         )
-        labels = empty((row_starts[-1], len(plan.variables)), np.int32)
-        clock = empty((row_starts[-1], 2 if has_clock else 0), np.int64)
+        labels = scratch.shaped("labels", (row_starts[-1], len(plan.variables)), np.int32)
+        clock = scratch.shaped("clock", (row_starts[-1], 2 if has_clock else 0), np.int64)
         for piece, own_runs, own_homes in zip(pieces, runs, homes, strict=True):
             places = scratch.zeros("places", len(piece), np.uint32)
             _scatter_runs(own_runs, keys_vary, own_homes, next_places, scattered, places)
@@ -108,6 +108,7 @@ def partition(
             dictionaries.own.encode(piece, times, places, labels)
             if has_clock:
                 _scatter_clock(times, _ticks(piece["deadline"]), places, clock)
+        keep = workers.memory.keep_narrowed
         return PartitionedBatch(
             row_starts,
             key_starts,
@@ -128,12 +129,13 @@ def gather(batches: Sequence[PartitionedBatch], first: int, end: int, scratch: S
     spans = [(batch, batch.row_starts[first], batch.row_starts[end]) for batch in batches]
     has_runs = any(batch.lengths for batch in batches)
     lengths = [b.lengths_in(first, end) for b in batches] if has_runs else [_NO_LENGTHS]
+    keys = [b.keys(b.key_starts[first], b.key_starts[end]) for b in batches]
     return Rows(
-        scratch.joined("keys", [b.keys(b.key_starts[first], b.key_starts[end]) for b in batches]),
+        scratch.joined("keys", keys, np.uint64),
         batches[0].keys_vary,
-        scratch.joined("lengths", lengths),
-        scratch.joined("labels", [batch.labels(start, stop) for batch, start, stop in spans]),
-        scratch.joined("clock", [batch.clock(start, stop) for batch, start, stop in spans]),
+        scratch.joined("lengths", lengths, np.uint32),
+        scratch.joined("labels", [b.labels(start, stop) for b, start, stop in spans], np.int32),
+        scratch.joined("clock", [b.clock(start, stop) for b, start, stop in spans], np.int64),
     )
 
 
@@ -224,10 +226,17 @@ def _find_runs(keys: Array, keys_vary: bool, firsts: Array, starts: Array) -> tu
     return np.int64(used), np.int64(runs)  # type: ignore[return-value]
 
 
-@compiled
+@looping
 def _histogram(runs: _Runs, keys_vary: bool, homes: Array, counts: Array) -> None:
     """Find each run's partition, and count the rows, key words and runs in each, after a zero."""
-    keys, lengths = runs
+    if keys_vary or len(runs.lengths):
+        _count_runs(runs.keys, keys_vary, runs.lengths, homes, counts)
+    else:  # compiled apart, with no test for the others in its loop
+        _count_runs(runs.keys, False, runs.lengths[:0], homes, counts)
+
+
+@inlined
+def _count_runs(keys: Array, keys_vary: bool, lengths: Array, homes: Array, counts: Array) -> None:
     rows_in, words_in, runs_in = counts[0, 1:], counts[1, 1:], counts[2, 1:]
     at = np.uint64(0)
     for run in range(len(homes)):

@@ -5,6 +5,7 @@ row in that block of the incidence matrix. The same key in another group is anot
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from duckconfirm.counting.kernel.ingest.partition import (
     key_hash,
     key_words,
 )
-from duckconfirm.counting.kernel.runtime.jit import Array, compiled, read_only
+from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined, looping, read_only
 from duckconfirm.counting.kernel.runtime.workers import Scratch
 from duckconfirm.planner.strategy import FallBack
 
@@ -39,6 +40,13 @@ class Block:
         Advancing element `unit + 1` for each row placed leaves the bounds of all the units.
         """
         return _unit_starts(self.unit_of_row, len(self.label_of_unit))
+
+
+class _Numbering(NamedTuple):
+    slots: Array  # a hash table with linear probing: each is a unit's number plus one
+    identity: Array  # of each unit: an integer key itself, or else where its key starts
+    unit_of_row: Array
+    label_of_unit: Array
 
 
 class PartitionedRows:
@@ -65,10 +73,9 @@ class PartitionedRows:
         unit_of_row, label = np.empty(len(rows.labels), np.uint32), np.empty(runs, np.int32)
         slots = np.zeros(1 << (runs + runs // 4).bit_length(), np.uint32)
         groups = vocabulary.group_of_label[: None if vocabulary.groups.count > 1 else 0]
-        keys, keys_vary = read_only(rows.keys), rows.keys_vary
-        units = _number_units(
-            keys, keys_vary, rows.lengths, rows.labels, groups, slots, unit_of_row, label
-        )
+        numbering = _Numbering(slots, np.empty(runs, np.uint64), unit_of_row, label)
+        keys = read_only(rows.keys)
+        units = _number_units(keys, rows.keys_vary, rows.lengths, rows.labels, groups, numbering)
         if vocabulary.strata.count > 1:
             strata = vocabulary.stratum_of_label.take
             if (strata(label[:units]).take(unit_of_row) != strata(rows.labels[:, 0])).any():
@@ -80,24 +87,30 @@ class PartitionedRows:
         self._batches.clear()
 
 
-@compiled
+@looping
 def _number_units(
+    keys: Array, keys_vary: bool, lengths: Array, labels: Array, groups: Array, units: _Numbering
+) -> int:
+    """The commonest case is compiled apart, with no test for the others in its loop."""
+    if keys_vary or len(lengths) or len(groups):
+        return _number(keys, keys_vary, lengths, labels, groups, units)
+    return _number(keys, False, lengths[:0], labels, groups[:0], units)
+
+
+@inlined
+def _number(
     keys: Array,
     keys_vary: bool,
     lengths: Array,
     labels: Array,
     group_of_label: Array,
-    slots: Array,
-    unit_of_row: Array,
-    label_of_unit: Array,
+    units: _Numbering,
 ) -> int:
     """Fill in `unit_of_row` and `label_of_unit`, and return the number of units.
 
-    `slots` is a hash table with linear probing, in which a slot holds a unit's number plus one.
     `group_of_label` is empty if there is only one group.
     """
-    # An integer key is its own identity. For any other, this is where the key starts.
-    identity = np.empty(len(label_of_unit), np.uint64)
+    slots, identity, unit_of_row, label_of_unit = units
     mask, has_groups = np.uint64(len(slots) - 1), len(group_of_label) > 0
     at, row, count, one = np.uint64(0), np.uint64(0), np.uint32(0), np.uint64(1)
     for run in range(len(label_of_unit)):

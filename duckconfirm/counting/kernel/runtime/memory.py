@@ -18,6 +18,7 @@ from duckconfirm.planner.strategy import FallBack
 RowReader = Callable[[int, int], Array]
 
 _LARGEST_SLAB = 1 << 25
+_NARROW = (np.dtype(np.uint16), np.dtype(np.uint32))
 
 
 class Memory:
@@ -38,18 +39,26 @@ class Memory:
         """Remove the spill files, and their directory if it was made for them."""
         self._stack.close()
 
-    def empty(self, shape: tuple[int, ...], dtype: type) -> Array:
-        """Room for an array that is to be kept, cut from a larger one.
+    def keep_narrowed(self, array: Array) -> RowReader:
+        """Store a copy of integers, in a narrower unsigned type if they all fit one.
 
-        Only a large array gets huge pages, which are several times as quick to touch first.
+        Touching new memory costs more than counting in it. It costs least in an array that is large
+        enough to get huge pages, so the copy is cut from one.
         """
-        size = math.prod(shape) * np.dtype(dtype).itemsize
+        highest = array.view(f"u{array.itemsize}").max(initial=0)
+        narrower = (
+            t for t in _NARROW if t.itemsize < array.itemsize and highest <= np.iinfo(t).max
+        )
+        dtype = next(narrower, array.dtype)
+        size = array.size * dtype.itemsize
         with self._lock:
             if size > len(self._slab):
                 slab_size = min(_LARGEST_SLAB, self.limit // 32, 2 * self._kept)
                 self._slab = np.empty(max(size, slab_size), np.uint8)
-            room, self._slab = self._slab[:size], self._slab[-(-size // 64) * 64 :]
-        return room.view(dtype).reshape(shape)
+            room, self._slab = self._slab[:size], self._slab[-(-size // 8) * 8 :]
+        copy = room.view(dtype).reshape(array.shape)
+        copy[...] = array
+        return self.keep(copy)
 
     def keep(self, array: Array) -> RowReader:
         """Store an array for later. Once a third of the limit is stored, the rest go to disk."""

@@ -92,16 +92,24 @@ class Scratch(local):
             self.__dict__[name] = np.zeros(size + size // 4 + 1, dtype)
         return np.asarray(self.__dict__[name][:size])
 
-    def joined(self, name: str, pieces: list[Array]) -> Array:
-        """The pieces concatenated into the array of this name."""
+    def shaped(self, name: str, shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+        return self.zeros(f"{name} {np.dtype(dtype).char}", math.prod(shape), dtype).reshape(shape)
+
+    def joined(self, name: str, pieces: list[Array], dtype: type) -> Array:
+        """The pieces, which may be of narrower types, concatenated into the array of this name."""
         shape = (sum(map(len, pieces)), *pieces[0].shape[1:])
-        room = self.zeros(name, math.prod(shape), pieces[0].dtype)
-        if not room.size:
-            return room.reshape(shape)
+        result = self.shaped(name, shape, dtype)
+        if not result.size:
+            return result
+        types = {piece.dtype for piece in pieces}
+        room = self.shaped(name, shape, types.pop() if len(types) == 1 else dtype)
         # NumPy would hand the GIL over for each piece, which costs more than the copying.
         target, at = room.data.cast("B"), 0
         for piece in pieces:
             if piece.size:
-                target[at : at + piece.nbytes] = piece.data.cast("B")
-                at += piece.nbytes
-        return room.reshape(shape)
+                data = piece.astype(room.dtype, copy=False).data.cast("B")
+                target[at : at + len(data)] = data
+                at += len(data)
+        if room.dtype != dtype:
+            result[...] = room
+        return result

@@ -1,4 +1,4 @@
-"""Reads a Parquet file's dictionary-encoded columns with Arrow, which keeps their text as codes.
+"""Reads a Parquet file's text with Arrow, which keeps a dictionary-encoded column as codes.
 
 DuckDB would write each row's text out, and the kernel would hash it again. That takes ten times as
 long. DuckDB still computes the query's other columns, and the rows are matched by position.
@@ -10,11 +10,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from duckconfirm.binder.source import Source
-from duckconfirm.counting.kernel.runtime.arrow import as_codes
+from duckconfirm.counting.kernel.ingest.hashing import bytes_of
+from duckconfirm.counting.kernel.runtime.arrow import as_codes, cast, to_numpy
 from duckconfirm.counting.kernel.runtime.workers import PerThread, Workers
 from duckconfirm.engines.duckdb.session import Session
 from duckconfirm.planner.columns import Column
@@ -25,7 +27,7 @@ _ARROW_TYPES = {
     "VARCHAR": (pa.string(), pa.large_string(), pa.string_view()),
     "BIGINT": (pa.int64(),),
 }
-_MOST_BATCHES_IN_A_ROW_GROUP = 4
+_MOST_BATCHES_IN_A_ROW_GROUP, _LAST_ASCII = 4, 127
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ class ParquetColumns:
     version: tuple[int, ...]
     metadata: pq.FileMetaData
     fields: dict[str, str]  # the file's name for each
-    texts: list[str]  # of those names
+    coded: list[str]  # those of the file's names that are of text with a dictionary
     others: str | None  # a query for the other columns, if there are any
 
     @staticmethod
@@ -49,7 +51,7 @@ class ParquetColumns:
             return None
         try:
             version, metadata = _version(path), pq.read_metadata(path)
-            stored = _with_dictionaries(metadata, _MOST_BATCHES_IN_A_ROW_GROUP * batch_rows)
+            stored = _fields(metadata, _MOST_BATCHES_IN_A_ROW_GROUP * batch_rows)
         except OSError, pa.ArrowException:
             return None
         found = {
@@ -58,10 +60,13 @@ class ParquetColumns:
             if (field := stored.get(source.column_read_by(column.name)))
             and field.type in _ARROW_TYPES.get(column.type, ())
         }
-        fields = {name: field.name for name, field in found.items()}
-        texts = [f.name for f in found.values() if not pa.types.is_integer(f.type)]
+        texts = {field.name for field in found.values() if not pa.types.is_integer(field.type)}
         if not texts or not session.scans_in_order(source.file_names, path):
             return None
+        chunks = map(metadata.row_group(0).column, range(metadata.num_columns))
+        encoded = {chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page}
+        # DuckDB is the quicker at plain integers.
+        fields = {name: f.name for name, f in found.items() if f.name in texts | encoded}
         if not _are_as_stored(query, fields, session):
             return None
         others = None
@@ -69,7 +74,7 @@ class ParquetColumns:
             others = f"SELECT * EXCLUDE ({commas(fields)}) FROM ({query})"
             if not session.parquet_rows(others):
                 return None
-        return ParquetColumns(path, version, metadata, fields, texts, others)
+        return ParquetColumns(path, version, metadata, fields, [*texts & encoded], others)
 
     def batches(
         self, others: Iterable[pa.RecordBatch] | None, workers: Workers
@@ -86,7 +91,7 @@ class ParquetColumns:
         stored = list(dict.fromkeys(self.fields.values()))
         files = PerThread(
             lambda: pq.ParquetFile(
-                self.path, metadata=self.metadata, read_dictionary=self.texts, pre_buffer=False
+                self.path, metadata=self.metadata, read_dictionary=self.coded, pre_buffer=False
             )
         )
 
@@ -123,7 +128,7 @@ def _version(path: str) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def _with_dictionaries(metadata: pq.FileMetaData, most_rows: int) -> dict[str | None, pa.Field]:
+def _fields(metadata: pq.FileMetaData, most_rows: int) -> dict[str | None, pa.Field]:
     """By name in lower case. None qualify if a row group is too large to read whole."""
     groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
     schema = metadata.schema.to_arrow_schema()
@@ -132,20 +137,29 @@ def _with_dictionaries(metadata: pq.FileMetaData, most_rows: int) -> dict[str | 
         return {}
     if len(fields) < len(schema):  # DuckDB renames some
         return {}
-    chunks = map(groups[0].column, range(metadata.num_columns))
-    encoded = {chunk.path_in_schema for chunk in chunks if chunk.has_dictionary_page}
     return {
         name: field.with_type(getattr(field.type, "value_type", field.type))
         for name, field in fields.items()
-        if field.name in encoded and "." not in name
+        if "." not in name
     }
 
 
 def _plain(column: pa.Array) -> pa.Array:
+    """In the kernel's types. A damaged file may have any indices, and the kernel checks none."""
     if pa.types.is_integer(column.type):
         return column
-    column.validate(full=True)  # a damaged file may have any indices, and the kernel checks none
-    return as_codes(column.indices, column.dictionary)
+    if not pa.types.is_dictionary(column.type):
+        return _checked_text(column)
+    coded = as_codes(column.indices, _checked_text(column.dictionary))
+    if to_numpy(coded.indices, np.uint32).max(initial=0) >= len(coded.dictionary):
+        raise FallBack
+    return coded
+
+
+def _checked_text(column: pa.Array) -> pa.Array:
+    texts = cast(column, pa.string())
+    texts.validate(full=bool(bytes_of(texts)[0].max(initial=0) > _LAST_ASCII))
+    return texts
 
 
 def _side_by_side(
