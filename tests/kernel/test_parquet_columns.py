@@ -151,6 +151,20 @@ def test_text_that_is_not_utf8_gets_duckdbs_error(rows, tmp_path, read):
     assert read == ["unit", "a", "b"]
 
 
+def test_an_index_past_the_dictionary_gets_duckdbs_error(tmp_path, read):
+    """Three values take two bits each, so a byte of ones points past them."""
+    rows = pa.table({"unit": range(90_000), "a": ["p", "q", "r"] * 30_000})
+    by_arrow(rows, path := tmp_path / "rows.parquet", compression="none")
+    chunk, data = pq.read_metadata(path).row_group(29).column(1), bytearray(path.read_bytes())
+    data[chunk.dictionary_page_offset + chunk.total_compressed_size - 20] = 255
+    path.write_bytes(data)
+    with pytest.raises(duckdb.Error, match="corrupt|out of range"):
+        counts(
+            "CONFIRM(a, a, per := unit, min_count := 0)", f"'{path}'", "kernel", "SET threads = 1"
+        )
+    assert read == ["unit", "a"]
+
+
 def test_a_file_that_is_replaced_meanwhile_is_not_counted(rows, file, monkeypatch):
     fields = parquet_columns._fields
 

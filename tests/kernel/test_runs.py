@@ -15,6 +15,7 @@ FROM range(100000) AS t(i)
 """
 UNITS = [
     "CAST(number AS BIGINT) - 1",
+    "CAST(number AS BIGINT) + [0, 3 * 2 ** 16, 3 * 2 ** 32][1 + i // 40000]::BIGINT",  # ever wider
     "repeat('u', CAST(number % 20 AS INT)) || number // 20",
     "md5(CAST(number AS TEXT))::UUID",
 ]

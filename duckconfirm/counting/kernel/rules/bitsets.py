@@ -107,19 +107,21 @@ def bitset_rows(units: Transactions, itemsets: Array) -> tuple[Array, int]:
 
 
 @inlined
-def set_bits(events: Array, starts: Array, row_of_event: Array, bits: Array) -> None:
-    """Fill `bits`, by bitset and word, from the CSR rows that have these starts."""
-    column = bits[:, 0]
-    for unit in range(len(starts)):
-        if unit % 64 == 0:
-            column = bits[:, unit // 64]
-            column[:] = 0
-        if unit + _LOOK_AHEAD < len(starts):
-            prefetch(events, starts[unit + _LOOK_AHEAD])
-        at, bit = np.uint64(starts[unit]), _ONE << np.uint64(unit % 64)
-        while events[at] != END_OF_ROW:
-            column[row_of_event[np.uint32(events[at])]] |= bit
-            at += _ONE
+def set_bits(events: Array, starts: Array, row_of_event: Array, bits: Array, column: Array) -> None:
+    """Fill `bits`, by bitset and word, from the CSR rows that have these starts.
+
+    `column` is room for a word of each bitset, where they do not compete for the cache.
+    """
+    for word in range((len(starts) + 63) // 64):
+        column[:] = 0
+        for unit in range(64 * word, min(64 * word + 64, len(starts))):
+            if unit + _LOOK_AHEAD < len(starts):
+                prefetch(events, starts[unit + _LOOK_AHEAD])
+            at, bit = np.uint64(starts[unit]), _ONE << np.uint64(unit % 64)
+            while events[at] != END_OF_ROW:
+                column[row_of_event[np.uint32(events[at])]] |= bit
+                at += _ONE
+        copy(column, bits[:, word])
 
 
 @inlined
@@ -160,10 +162,11 @@ def _count(
     room: Array,
     totals: Array,
 ) -> None:
+    column = np.empty(rows, np.uint64)
     for first, end, first_set, end_set, slice_ in blocks:
         words = (end - first + 63) // 64
         bits = room[: rows * words].reshape(rows, words)
-        set_bits(events, runs.start[first:end], row_of_event, bits)
+        set_bits(events, runs.start[first:end], row_of_event, bits, column)
         bits[0] = ~np.uint64(0)  # everyone holds the padding
         bits[0, -1] >>= np.uint64(64 * words - (end - first))
         prefixes = room[rows * words : (rows + itemsets.shape[1]) * words].reshape(-1, words)

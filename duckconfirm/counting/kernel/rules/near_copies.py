@@ -13,7 +13,7 @@ from duckconfirm.counting.kernel.rules.bitsets import (
 )
 from duckconfirm.counting.kernel.rules.gain import Rules
 from duckconfirm.counting.kernel.rules.transactions import Transactions, distinct_rows
-from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined, looping
+from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined
 from duckconfirm.counting.kernel.runtime.workers import Workers
 
 _WORDS_IN_A_TASK = 1 << 11
@@ -59,9 +59,9 @@ def _copies(
     return np.concatenate(list(workers.map(sweep, pairwise(bounds))))
 
 
-@looping
+@compiled
 def _fill(events: Array, starts: Array, row_of_event: Array, bits: Array, first_word: int) -> None:
-    set_bits(events, starts, row_of_event, bits[:, first_word:])
+    set_bits(events, starts, row_of_event, bits[:, first_word:], np.empty(len(bits), np.uint64))
 
 
 @inlined

@@ -30,7 +30,7 @@ _EQUAL, _AT_LEAST, _BELOW = range(3)
 
 class _Block(NamedTuple):
     rows: int
-    labels: RowReader  # by variable and row
+    labels: RowReader  # by variable and row, with some padding
     numbers: RowReader  # by number and row, with NaN for NULL
     weights: Array
 
@@ -87,14 +87,14 @@ def of_rows(
     def work(at: int) -> None:
         block, own = blocks[at], slice(firsts[at], firsts[at + 1])
         labels, rows = block.labels(0, len(variables)), csr.block(at).reshape(-1, width)
-        label[own], rows[:, 0] = labels[0], np.arange(own.start, own.stop)
+        label[own], rows[:, 0] = labels[0, : block.rows], np.arange(own.start, own.stop)
         _write_rows(
             read_only(labels),
             columns,
             vocabulary.event_of_label,
             read_only(block.numbers(0, len(cuts))),
             tests,
-            first_test + len(tests.cut) * vocabulary.group_of_label.take(labels[0]).astype(int),
+            first_test + len(tests.cut) * vocabulary.group_of_label.take(label[own]).astype(int),
             block.weights,
             rows,
             size[own],
@@ -131,7 +131,7 @@ def of_rows(
 def _read(
     plan: Plan, numbers: list[str], batches: Iterable[pa.RecordBatch], workers: Workers
 ) -> tuple[list[_Block], Vocabulary | None]:
-    sequence, scratch, keep = LabelSequence(), Scratch(), workers.memory.keep
+    sequence, scratch = LabelSequence(), Scratch()
     dictionaries = PerThread(lambda: LocalDictionary(plan, sequence, workers.memory))
     places = np.arange(_ROWS_IN_A_BLOCK, dtype=np.uint32)
 
@@ -143,12 +143,12 @@ def _read(
                 own[~validity(batch[name])] = np.nan
             no_labels = pa.nulls(len(batch), pa.string())
             batch = batch.set_column(batch.schema.get_field_index(name), name, no_labels)
-        shape = (len(plan.variables), len(batch))
-        labels = scratch.zeros("labels", shape[0] * shape[1], np.int32).reshape(shape)
+        # Columns that lie a multiple of 4 kB apart would push each other out of the cache.
+        labels = scratch.shaped("labels", (len(plan.variables), len(batch) | 32), np.int32)
         dictionaries.own.encode(batch, _NO_TIMES, places, labels.T)
         weights = to_numpy(batch["weight"], np.int64).copy() if plan.weight else NO_WEIGHTS
-        narrow = labels.astype(np.uint16 if labels.max() < 1 << 16 else np.int32)
-        return _Block(len(batch), keep(narrow), keep(values), weights)
+        kept = workers.memory.keep_narrowed(labels)
+        return _Block(len(batch), kept, workers.memory.keep(values), weights)
 
     if plan.weight:
         batches = (batch.filter(pc.greater(batch["weight"], 0)) for batch in batches)
