@@ -16,12 +16,10 @@ from duckconfirm.sqlgen.template import Sql, Step, revealed, sql, verbatim
 from duckconfirm.syntax.calls import Scope
 from duckconfirm.syntax.expressions import has_word
 from duckconfirm.syntax.request import Request
-from duckconfirm.syntax.selects import table_names
-from duckconfirm.syntax.tokens import Kind, key_at, names_called_in, nodes_within
+from duckconfirm.syntax.selects import parquet_path, table_names
+from duckconfirm.syntax.tokens import Kind, names_called_in, nodes_within
 
 _FILTERS = ("WHERE", "USING SAMPLE")
-_PARQUET_READERS = ("READ_PARQUET", "PARQUET_SCAN")
-_SPECIAL_IN_A_PATH = re.compile(r"[*?\[=]|://")  # a glob, a Hive partition or another file system
 _COLUMN = re.compile(r'(?:\w+\.)?(?:(?P<word>\w+)|"(?P<quoted>[^"]+)")')
 _MOST_HELD, _SMALL, _FIRST = 4_000_000, 200_000, 20_000  # values
 
@@ -189,19 +187,8 @@ class Source[E: Engine]:
     @property
     def only_file(self) -> str | None:
         """The path, if the rows seem to be all those of one Parquet file, read with no options."""
-        tables = self._clauses.get("FROM", [])
-        is_called = key_at(tables, 0) in _PARQUET_READERS and key_at(tables, 1) == "("
-        path, alias = (tables[1].items, tables[2:]) if is_called else (tables[:1], tables[1:])
-        if len(path) != 1 or path[0].kind not in (Kind.LITERAL, Kind.QUOTED_NAME):
-            return None
-        is_whole = (
-            len(alias) <= 2
-            and all(n.name for n in alias)
-            and not any(map(self._clauses.get, _FILTERS))
-        )
-        name = path[0].text.strip("'")
-        is_parquet = is_called or name.lower().endswith(".parquet")
-        return name if is_whole and is_parquet and not _SPECIAL_IN_A_PATH.search(name) else None
+        is_filtered = any(map(self._clauses.get, _FILTERS))
+        return None if is_filtered else parquet_path(self._clauses.get("FROM", []))
 
     @property
     def file_names(self) -> str:

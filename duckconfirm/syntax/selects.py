@@ -1,5 +1,6 @@
 """The SELECTs and CTEs at one level of brackets, cut into their clauses."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -15,6 +16,8 @@ from duckconfirm.syntax.tokens import (
     split,
 )
 
+_PARQUET_READERS = ("READ_PARQUET", "PARQUET_SCAN")
+_SPECIAL_IN_A_PATH = re.compile(r"[*?\[=]|://")  # a glob, a Hive partition or another file system
 _CLAUSES = (
     ("SELECT",),
     ("FROM",),
@@ -100,6 +103,17 @@ def file_alias(path: str) -> str:
     'sales'
     """
     return PurePath(path).name.split(".")[0]
+
+
+def parquet_path(tables: Span) -> str | None:
+    """The path, if a FROM clause is one local Parquet file with no options."""
+    is_called = key_at(tables, 0) in _PARQUET_READERS and key_at(tables, 1) == "("
+    path, alias = (tables[1].items, tables[2:]) if is_called else (tables[:1], tables[1:])
+    if len(path) != 1 or path[0].kind not in (Kind.LITERAL, Kind.QUOTED_NAME):
+        return None
+    name, is_alone = path[0].text.strip("'"), len(alias) <= 2 and all(node.name for node in alias)
+    is_parquet = is_called or name.lower().endswith(".parquet")
+    return name if is_alone and is_parquet and not _SPECIAL_IN_A_PATH.search(name) else None
 
 
 def table_references(span: Span) -> Iterator[tuple[Span, bool]]:

@@ -130,6 +130,25 @@ def test_anything_but_the_file_as_it_is_stays_with_duckdb(rows, file, read, sour
     assert read == []
 
 
+def test_a_row_group_that_is_large_for_the_memory_limit_stays_with_duckdb(rows, tmp_path, read):
+    pq.write_table(rows, path := tmp_path / "rows.parquet")
+    assert counts(PAIRS, f"'{path}'", KERNEL, "SET threads = 32; SET memory_limit = '40MB'")
+    assert read == []
+
+
+def test_interrupt_stops_a_query_that_duckdb_has_no_part_in(file, monkeypatch):
+    query, plain = f"SELECT {PAIRS} FROM '{file}'", parquet_columns._plain
+    with duckconfirm.connect() as con:
+        con.counting = KERNEL
+        with monkeypatch.context() as patch:
+            patch.setattr(
+                parquet_columns, "_plain", lambda column: con.interrupt() or plain(column)
+            )
+            with pytest.raises(duckdb.InterruptException):
+                con.sql(query)
+        assert con.sql(query).fetchall()
+
+
 def test_a_hive_partition_hides_the_files_column(rows, tmp_path, read):
     (tmp_path / "a=only").mkdir()
     by_arrow(rows, path := tmp_path / "a=only" / "rows.parquet")
@@ -158,7 +177,7 @@ def test_an_index_past_the_dictionary_gets_duckdbs_error(tmp_path, read):
     chunk, data = pq.read_metadata(path).row_group(29).column(1), bytearray(path.read_bytes())
     data[chunk.dictionary_page_offset + chunk.total_compressed_size - 20] = 255
     path.write_bytes(data)
-    with pytest.raises(duckdb.Error, match="corrupt|out of range"):
+    with pytest.raises(duckdb.Error, match=r"corrupt|out of range"):
         counts(
             "CONFIRM(a, a, per := unit, min_count := 0)", f"'{path}'", "kernel", "SET threads = 1"
         )

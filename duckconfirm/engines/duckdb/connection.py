@@ -176,6 +176,11 @@ class Connection:
 
     duplicate = cursor
 
+    def interrupt(self) -> None:
+        """Stop the running query from another thread, also while the kernel works on it."""
+        self._runner.is_interrupted = True
+        self.native.interrupt()
+
     def query_progress(self) -> float:
         """The percentage done, or -1 if that is unknown."""
         progress = self._runner.progress

@@ -55,6 +55,7 @@ class Runner:
         self.is_shared = False  # whether the user also runs SQL on the bare connection
         self.tables, self._prepared = HeldTables(native), Prepared(native)
         self.progress: float | None = None  # while the kernel works
+        self.is_interrupted = False  # since the statement began
 
     def may_be_ours(self, query: Any) -> bool:
         text, functions = text_of(query).lower(), self.measures.catalogue.functions
@@ -102,6 +103,7 @@ class Runner:
             return []
 
     def _run_one[R](self, statement: Statement, caller: Caller, params: Any, run: Run[R]) -> R:
+        self.is_interrupted = False
         self.tables.drop()
         session = self._session(statement, caller, params, is_plain=False)
         try:
@@ -144,8 +146,13 @@ class Runner:
             tables=self.tables,
             prepared=self._prepared,
             tells_screened=self.tells_screened,
-            report=lambda percentage: setattr(self, "progress", percentage),
+            report=self._note_progress,
         )
+
+    def _note_progress(self, percentage: float) -> None:
+        if self.is_interrupted:
+            raise duckdb.InterruptException("INTERRUPT Error: Interrupted!")
+        self.progress = percentage
 
     def _our_names_in(self, statement: Statement) -> set[str]:
         """The functions of ours that it may call. The user's own of the same name come first."""

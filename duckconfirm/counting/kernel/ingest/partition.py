@@ -2,20 +2,15 @@
 
 Each batch takes two passes: a histogram of its partitions, and then a scatter. Later stages can
 then work on a few partitions at a time, in cache and with no locks.
-
-A unit's key is kept whole, as 64-bit words, so two units are never merged by a collision.
-An integer is one word. Other keys vary in length, and are their length and then their bytes.
-Where a unit's rows come together, as in a sorted log, each run of rows has its key only once.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from duckconfirm.counting.kernel.ingest.hashing import as_words, mix
+from duckconfirm.counting.kernel.ingest.keys import NO_LENGTHS, Runs, key_hash, key_words
 from duckconfirm.counting.kernel.ingest.labels import (
     NO_TIME,
     LabelSequence,
@@ -33,9 +28,7 @@ from duckconfirm.planner.population import Moments
 PARTITIONS = 256
 TIME, DEADLINE = range(2)  # the columns of `clock`
 _NO_TIMES = read_only(np.empty(0, np.int64))
-_NO_LENGTHS = np.empty(0, np.uint32)
 _ONE = np.uint64(1)
-_SAMPLED_ROWS, _RUN_WORTH_FINDING = 512, 3
 
 
 @dataclass(frozen=True)
@@ -67,13 +60,6 @@ class PartitionedBatch:
         return self.lengths(start, stop) if self.lengths else np.ones(stop - start, np.uint32)
 
 
-class _Runs(NamedTuple):
-    """Runs of rows with the same unit."""
-
-    keys: Array
-    lengths: Array  # empty if each is one row
-
-
 def partition(
     plan: Plan, stream: Iterable[pa.RecordBatch], workers: Workers
 ) -> tuple[list[PartitionedBatch], list[LocalLabels]]:
@@ -84,18 +70,17 @@ def partition(
     def work(pieces: list[pa.RecordBatch]) -> PartitionedBatch:
         keys_vary = not pa.types.is_integer(pieces[0]["unit"].type)
         # A run is one unit, but the same key in another group is another.
-        has_runs = not plan.keys and _has_runs(pieces[0]["unit"], keys_vary)
-        runs = [_runs(piece["unit"], keys_vary, has_runs) for piece in pieces]
-        homes = [
-            np.empty(len(r.lengths) or len(p), np.uint8) for r, p in zip(runs, pieces, strict=True)
-        ]
+        has_runs = not plan.keys and Runs.are_long(pieces[0]["unit"], keys_vary)
+        runs = [Runs.of(piece["unit"], keys_vary, has_runs) for piece in pieces]
+        sizes = (len(own.lengths) for own in runs) if has_runs else map(len, pieces)
+        homes = [np.empty(size, np.uint8) for size in sizes]
         counts = np.zeros((3, PARTITIONS + 1), np.int64)
         for own_runs, own_homes in zip(runs, homes, strict=True):
             _histogram(own_runs, keys_vary, own_homes, counts)
         row_starts, key_starts, run_starts = starts = counts.cumsum(axis=1)
         next_places = starts.astype(np.uint64)
 
-        scattered = _Runs(
+        scattered = Runs(
             scratch.shaped("keys", (key_starts[-1],), np.uint64),
             scratch.shaped("lengths", (run_starts[-1] * has_runs,), np.uint32),
         )
@@ -128,7 +113,7 @@ def gather(batches: Sequence[PartitionedBatch], first: int, end: int, scratch: S
     """The rows of the partitions from `first` up to `end`, from all batches."""
     spans = [(batch, batch.row_starts[first], batch.row_starts[end]) for batch in batches]
     has_runs = any(batch.lengths for batch in batches)
-    lengths = [b.lengths_in(first, end) for b in batches] if has_runs else [_NO_LENGTHS]
+    lengths = [b.lengths_in(first, end) for b in batches] if has_runs else [NO_LENGTHS]
     keys = [b.keys(b.key_starts[first], b.key_starts[end]) for b in batches]
     return Rows(
         scratch.joined("keys", keys, np.uint64),
@@ -154,20 +139,6 @@ def _in_batches(
         yield pieces
 
 
-def _has_runs(units: pa.Array, keys_vary: bool) -> bool:
-    sample = units[:_SAMPLED_ROWS]
-    return _RUN_WORTH_FINDING * len(_runs(sample, keys_vary, True).lengths) <= len(sample)
-
-
-def _runs(units: pa.Array, keys_vary: bool, has_runs: bool) -> _Runs:
-    keys = read_only(as_words(units) if keys_vary else to_numpy(units, np.uint64))
-    if not has_runs:
-        return _Runs(keys, _NO_LENGTHS)
-    firsts, ends = np.empty_like(keys), np.empty(len(units) + 1, np.uint32)
-    words, runs = _find_runs(keys, keys_vary, firsts, ends)
-    return _Runs(read_only(firsts[:words]), ends[1 : runs + 1] - ends[:runs])
-
-
 def _ticks(times: pa.Array) -> Array:
     """Integers in the same order as the times."""
     ticks = to_numpy(times, np.int64)
@@ -178,56 +149,8 @@ def _ticks(times: pa.Array) -> Array:
     return read_only(ticks)
 
 
-@inlined
-def key_words(keys: Array, at: Any, keys_vary: bool) -> Any:
-    """The number of words in the key that starts at `at`."""
-    return (keys[at] + np.uint64(15)) >> np.uint64(3) if keys_vary else _ONE
-
-
-@inlined
-def key_hash(keys: Array, at: Any, words: Any) -> Any:
-    """A key's hash. Its top byte picks the partition, and its low bits a hash table's slot."""
-    hashed = mix(np.uint64(0), keys[at])
-    for word in range(at + _ONE, at + words):
-        hashed = mix(hashed, keys[word])
-    return hashed
-
-
-@inlined
-def are_same_key(keys: Array, first: Any, second: Any, words: Any) -> Any:
-    """Whether the keys that start at two places are equal, given the words in one of them."""
-    word = np.uint64(0)
-    while word < words and keys[first + word] == keys[second + word]:
-        word += _ONE
-    return word == words
-
-
-@compiled
-def _find_runs(keys: Array, keys_vary: bool, firsts: Array, starts: Array) -> tuple[int, int]:
-    """Write each run's key and its start, and the end. Returns the numbers of words and runs."""
-    at = before = used = runs = np.uint64(0)
-    rows = len(starts) - 1
-    if keys_vary:
-        for row in range(rows):
-            words = key_words(keys, at, keys_vary)
-            if not (row and are_same_key(keys, before, at, words)):
-                for word in range(words):
-                    firsts[used + word] = keys[at + word]
-                starts[runs], used, runs = row, used + words, runs + _ONE
-            before, at = at, at + words
-    else:
-        last = ~keys[0]
-        for row in range(rows):  # with no branch, since a run's end is hard to predict
-            key = keys[row]
-            firsts[runs], starts[runs] = key, row
-            runs, last = runs + np.uint64(key != last), key
-        used = runs
-    starts[runs] = rows
-    return np.int64(used), np.int64(runs)  # type: ignore[return-value]
-
-
 @looping
-def _histogram(runs: _Runs, keys_vary: bool, homes: Array, counts: Array) -> None:
+def _histogram(runs: Runs, keys_vary: bool, homes: Array, counts: Array) -> None:
     """Find each run's partition, and count the rows, key words and runs in each, after a zero."""
     if keys_vary or len(runs.lengths):
         _count_runs(runs.keys, keys_vary, runs.lengths, homes, counts)
@@ -255,7 +178,7 @@ def _count_runs(keys: Array, keys_vary: bool, lengths: Array, homes: Array, coun
 
 @compiled
 def _scatter_runs(
-    runs: _Runs, keys_vary: bool, homes: Array, next_places: Array, target: _Runs, places: Array
+    runs: Runs, keys_vary: bool, homes: Array, next_places: Array, target: Runs, places: Array
 ) -> None:
     """Copy each run to its partition, and write each row's new place in `places`."""
     (keys, lengths), (new_keys, new_lengths) = runs, target

@@ -10,14 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from duckconfirm.counting.kernel.ingest.event_ids import Vocabulary
+from duckconfirm.counting.kernel.ingest.keys import are_same_key, key_hash, key_words
 from duckconfirm.counting.kernel.ingest.partition import (
     PARTITIONS,
     PartitionedBatch,
     Rows,
-    are_same_key,
     gather,
-    key_hash,
-    key_words,
 )
 from duckconfirm.counting.kernel.runtime.jit import Array, compiled, inlined, looping, read_only
 from duckconfirm.counting.kernel.runtime.workers import Scratch

@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 
 from duckconfirm.binder.source import Source
 from duckconfirm.counting.kernel.ingest.hashing import bytes_of
+from duckconfirm.counting.kernel.resources import Resources
 from duckconfirm.counting.kernel.runtime.arrow import as_codes, cast, to_numpy
 from duckconfirm.counting.kernel.runtime.workers import PerThread, Workers
 from duckconfirm.engines.duckdb.session import Session
@@ -27,7 +28,8 @@ _ARROW_TYPES = {
     "VARCHAR": (pa.string(), pa.large_string(), pa.string_view()),
     "BIGINT": (pa.int64(),),
 }
-_MOST_BATCHES_IN_A_ROW_GROUP, _LAST_ASCII = 4, 127
+_MOST_BATCHES_IN_A_ROW_GROUP, _ROW_GROUPS_IN_MEMORY = 4, 32  # the second for each thread
+_LAST_ASCII = 127
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class ParquetColumns:
 
     @staticmethod
     def of(
-        query: str, wanted: Mapping[str, Column], source: Source[Session], batch_rows: int
+        query: str, wanted: Mapping[str, Column], source: Source[Session]
     ) -> ParquetColumns | None:
         """`wanted` has the source's column that each of the query's may repeat, in their order."""
         session, path = source.engine, source.only_file
@@ -51,7 +53,7 @@ class ParquetColumns:
             return None
         try:
             version, metadata = _version(path), pq.read_metadata(path)
-            stored = _fields(metadata, _MOST_BATCHES_IN_A_ROW_GROUP * batch_rows)
+            stored = _fields(metadata, session.resources, len(wanted))
         except OSError, pa.ArrowException:
             return None
         found = {
@@ -128,12 +130,16 @@ def _version(path: str) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def _fields(metadata: pq.FileMetaData, most_rows: int) -> dict[str | None, pa.Field]:
+def _fields(
+    metadata: pq.FileMetaData, resources: Resources, columns: int
+) -> dict[str | None, pa.Field]:
     """By name in lower case. None qualify if a row group is too large to read whole."""
     groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
     schema = metadata.schema.to_arrow_schema()
     fields = {field.name.lower(): field for field in schema}
-    if not groups or max(group.num_rows for group in groups) > most_rows:
+    most_rows = _MOST_BATCHES_IN_A_ROW_GROUP * resources.batch_rows(columns)
+    most_bytes = resources.memory // (_ROW_GROUPS_IN_MEMORY * resources.threads)
+    if not groups or any(g.num_rows > most_rows or g.total_byte_size > most_bytes for g in groups):
         return {}
     if len(fields) < len(schema):  # DuckDB renames some
         return {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from duckconfirm.binder.source import Source
 from duckconfirm.engines.duckdb.session import Session
@@ -11,6 +11,9 @@ from duckconfirm.planner.columns import Column, Kind, Variable
 from duckconfirm.planner.plan import Plan
 from duckconfirm.planner.strategy import FallBack
 from duckconfirm.sqlgen.template import Part, Sql, Step, sql, step, verbatim
+
+if TYPE_CHECKING:
+    from duckconfirm.engines.duckdb.kernel.parquet_columns import ParquetColumns
 
 _ROWS_WORTH_CODING = 1_000_000
 
@@ -39,13 +42,14 @@ def scan[R](
         texts = []
     with Workers(resources, session.report) as workers, ExitStack() as streams:
 
-        def stream(query: str) -> Iterator[Any]:
+        def stream(query: str, columns_beside: int = 0) -> Iterator[Any]:
             relation = session.relation(query)
-            size = resources.batch_rows(len(relation.columns) + len(texts), text_bytes)
+            size = resources.batch_rows(len(relation.columns) + columns_beside, text_bytes)
             return plain_batches(streams.enter_context(relation.to_arrow_reader(size)))
 
-        if stored := texts and _in_the_file(query, unit, texts, source, text_bytes):
-            batches = stored.batches(stream(stored.others) if stored.others else None, workers)
+        if stored := texts and _in_the_file(query, unit, texts, source):
+            others = stream(stored.others, len(stored.fields)) if stored.others else None
+            batches = stored.batches(others, workers)
         else:
             coded = CodedTexts.of(query, [column.name for column in texts], session)
             batches = coded.decoded(stream(coded.sql))
@@ -56,18 +60,12 @@ def scan[R](
 
 
 def _in_the_file(
-    query: str,
-    unit: Sequence[Column],
-    texts: list[Column],
-    source: Source[Session],
-    text_bytes: int,
-) -> Any:
+    query: str, unit: Sequence[Column], texts: list[Column], source: Source[Session]
+) -> ParquetColumns | None:
     from duckconfirm.engines.duckdb.kernel.parquet_columns import ParquetColumns
 
-    wanted = {"unit": unit[0]} if [column.type for column in unit] == ["BIGINT"] else {}
-    wanted |= {column.name: column for column in texts}
-    batch_rows = source.engine.resources.batch_rows(len(wanted), text_bytes)
-    return ParquetColumns.of(query, wanted, source, batch_rows)
+    wanted = {"unit": unit[0]} if len(unit) == 1 and unit[0].kind is Kind.INTEGER else {}
+    return ParquetColumns.of(query, wanted | {column.name: column for column in texts}, source)
 
 
 def text_in_a_row(plan: Plan, source: Source[Session]) -> int:
