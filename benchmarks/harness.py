@@ -19,8 +19,8 @@ from typing import Any
 # Sets up, untimed, and returns the timed call. That returns an answer to compare.
 Contender = Callable[[], Callable[[], Any]]
 
-# A contender is repeated until it passes one of these, in runs and in seconds. A first run may spend
-# 15 seconds compiling.
+# A contender is repeated until it passes one of these, in runs and in seconds.
+# A first run may spend 15 seconds compiling.
 _ENOUGH = ((7, 0), (4, 3), (2, 12), (1, 30))
 _ROOT = Path(__file__).parents[1]
 _PEER_PYTHON = _ROOT / ".venv/peers/bin/python"
