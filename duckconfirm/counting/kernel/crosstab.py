@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from duckconfirm.counting.kernel.count.contingency import Contexts
+from duckconfirm.counting.kernel.count.contingency import Contexts, add_rows
 from duckconfirm.counting.kernel.count.packing import Pack, packs_of
 from duckconfirm.counting.kernel.ingest.dictionary import Dictionary
 from duckconfirm.counting.kernel.runtime.arrow import table_of, to_arrow, values_at
-from duckconfirm.counting.kernel.runtime.jit import Array, compiled, read_only
+from duckconfirm.counting.kernel.runtime.jit import Array, read_only
 from duckconfirm.counting.kernel.runtime.memory import Memory
 from duckconfirm.counting.kernel.runtime.workers import Workers
 from duckconfirm.planner.plan import Plan
@@ -147,7 +147,7 @@ def _cells(
         for batch in held:
             contexts, weights = read_only(batch.contexts()), read_only(batch.weights())
             xs, ys = (read_only(batch.codes[var]()) for var in pair)
-            _add_rows(contexts, xs, ys, weights, shape[1], shape[2], counts)
+            add_rows(contexts, xs, ys, weights, shape[1], shape[2], counts)
         cells = np.flatnonzero(counts)
         return np.unravel_index(cells, shape), counts[cells]
     resources = workers.resources
@@ -157,15 +157,3 @@ def _cells(
     weights = np.concatenate([batch.weights() for batch in held])
     codes = (np.concatenate([batch.codes[var]() for batch in held]) for var in pair)
     return _summed((contexts if len(contexts) else np.zeros(1, int), *codes), shape, weights)
-
-
-@compiled
-def _add_rows(
-    contexts: Array, xs: Array, ys: Array, weights: Array, x_size: int, y_size: int, counts: Array
-) -> None:
-    across, down = np.uint64(y_size), np.uint64(x_size * y_size)
-    for row in range(len(xs)):
-        cell = np.uint64(xs[row]) * across + np.uint64(ys[row])
-        if len(contexts):
-            cell += np.uint64(contexts[row]) * down
-        counts[cell] += weights[row] if len(weights) else 1

@@ -82,7 +82,8 @@ class Contingency:
                 self._add_any(values, rows.codes, rows.weights)
             return
         counts = np.zeros((rows.count, len(entries)), np.int64)
-        _add_rows(read_only(indices), read_only(rows.codes), read_only(rows.weights), counts)
+        down, across, weights = map(read_only, (rows.codes, indices, rows.weights))
+        add_rows(NO_CONTEXT, down, across, weights, rows.count, len(entries), counts.reshape(-1))
         with self._lock:
             self._waiting.append((entries, counts))
             self._waiting_bytes += entries.nbytes + counts.nbytes
@@ -136,11 +137,16 @@ def _as_indices(values: pa.Array) -> tuple[Array, pa.Array | None]:
 
 
 @compiled
-def _add_rows(indices: Array, contexts: Array, weights: Array, counts: Array) -> None:
-    flat, size = counts.reshape(-1), np.uint64(counts.shape[1])
-    for row in range(len(indices)):
-        at = np.uint64(contexts[row]) * size + np.uint64(indices[row])
-        flat[at] += weights[row] if len(weights) else 1
+def add_rows(
+    contexts: Array, xs: Array, ys: Array, weights: Array, x_size: int, y_size: int, counts: Array
+) -> None:
+    """Add to the flat table by context, x and y. `contexts` and `weights` may be empty."""
+    across, down = np.uint64(y_size), np.uint64(x_size * y_size)
+    for row in range(len(xs)):
+        cell = np.uint64(xs[row]) * across + np.uint64(ys[row])
+        if len(contexts):
+            cell += np.uint64(contexts[row]) * down
+        counts[cell] += weights[row] if len(weights) else 1
 
 
 @compiled
